@@ -1,0 +1,51 @@
+//! The `radonfit` command as a library, so that the Python package ships it too.
+//!
+//! Results go to standard output; progress, notes and errors to standard error.
+
+mod dialect;
+mod fit;
+mod inspect;
+mod output;
+mod predict;
+mod progress;
+
+use std::ffi::OsString;
+use std::io;
+
+use clap::Parser;
+
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+const NOT_CONVERGED: u8 = 3;
+
+/// Fits splines and sparse networks to tables, with no tuning.
+#[derive(Parser)]
+#[command(name = "radonfit", bin_name = "radonfit", version)]
+#[command(after_help = "Exit status: 0 done, 1 error, 2 wrong usage, 3 saved but not converged.")]
+enum Command {
+    Fit(Box<fit::Fit>),
+    Predict(predict::Predict),
+    Inspect(inspect::Inspect),
+}
+
+/// Runs the command with these arguments, the first being its name, and returns the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let outcome = match Command::try_parse_from(arguments) {
+        Ok(Command::Fit(command)) => command.run(),
+        Ok(Command::Predict(command)) => command.run(),
+        Ok(Command::Inspect(command)) => command.run(),
+        Err(usage) => {
+            // Nothing is left to do about a closed standard error.
+            let _ = usage.print();
+            Ok(usage.exit_code() as u8)
+        }
+    };
+    outcome.unwrap_or_else(|error| {
+        // A reader such as `head` has seen enough.
+        if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) {
+            return SUCCESS;
+        }
+        output::say("error", format_args!("{error:#}"));
+        FAILURE
+    })
+}

@@ -1,0 +1,29 @@
+//! Files for radonfit: tables as people save them, and the model file.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let (table, saved) = (folder.path().join("t.csv"), folder.path().join("m.radon"));
+//! # std::fs::write(&table, "x;y\n0;0\n0,5;1\n1;2\n")?;
+//! use radonfit_io::{Roles, Sheet};
+//!
+//! let sheet = Sheet::read(&table, Default::default())?;
+//! let data = sheet.dataset(&Roles { targets: vec!["y".into()], ..Roles::default() })?;
+//! let model = radonfit::fit(&data, &Default::default())?.converged()?;
+//! radonfit_io::save(&model, &saved)?;
+//! assert_eq!(radonfit_io::load(&saved)?.report(), model.report());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod cells;
+mod error;
+mod model_file;
+mod output;
+mod roles;
+mod sheet;
+
+pub use cells::{DateOrder, Decimal, Notation};
+pub use error::{Error, Result};
+pub use model_file::{from_bytes, load, save, to_bytes};
+pub use output::{check_writable, write_atomically};
+pub use roles::Roles;
+pub use sheet::{Dialect, Sheet};

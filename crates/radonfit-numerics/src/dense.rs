@@ -1,0 +1,71 @@
+//! Short names for the dense operations that recur. All run on the calling thread.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::traits::ComplexField;
+use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par};
+
+/// `target += scale · left · right`.
+pub fn add_product<T: ComplexField>(
+    target: MatMut<'_, T>,
+    scale: T,
+    left: MatRef<'_, T>,
+    right: MatRef<'_, T>,
+) {
+    matmul(target, Accum::Add, left, right, scale, Par::Seq);
+}
+
+/// `left · right`.
+pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
+    let mut result = Mat::zeros(left.nrows(), right.ncols());
+    add_product(result.as_mut(), 1.0, left, right);
+    result
+}
+
+/// The inner product of two slices of one length.
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    ColRef::from_slice(left).transpose() * ColRef::from_slice(right)
+}
+
+/// The Euclidean length.
+pub fn norm(vector: &[f64]) -> f64 {
+    dot(vector, vector).sqrt()
+}
+
+/// `target += scale · source`.
+pub fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
+    target.iter_mut().zip(source).for_each(|(t, s)| *t += scale * s);
+}
+
+/// A slice as a matrix of one column.
+pub fn column(values: &[f64]) -> MatRef<'_, f64> {
+    ColRef::from_slice(values).as_mat()
+}
+
+/// The rows with these indices, in that order.
+pub fn select_rows(matrix: MatRef<'_, f64>, rows: &[usize]) -> Mat<f64> {
+    Mat::from_fn(rows.len(), matrix.ncols(), |i, j| matrix[(rows[i], j)])
+}
+
+/// `0..len` cut into ranges of `size`; the last may be shorter.
+pub fn chunks(
+    len: usize,
+    size: usize,
+) -> impl ExactSizeIterator<Item = Range<usize>> + DoubleEndedIterator + Clone + Send {
+    (0..len.div_ceil(size)).map(move |i| i * size..len.min((i + 1) * size))
+}
+
+/// A matrix cut into blocks of `size` rows, each with the indices of its rows.
+pub fn row_blocks<T>(
+    mut matrix: MatMut<'_, T>,
+    size: usize,
+) -> std::vec::IntoIter<(Range<usize>, MatMut<'_, T>)> {
+    let mut blocks = Vec::new();
+    for rows in chunks(matrix.nrows(), size) {
+        let (block, rest) = matrix.split_at_row_mut(rows.len());
+        blocks.push((rows, block));
+        matrix = rest;
+    }
+    blocks.into_iter()
+}

@@ -1,0 +1,152 @@
+//! The lasso on a Gram matrix, by an active-set method with an updated Cholesky factor.
+//!
+//! Given a start `a₀` and the correlations `c` of its residual, it minimises over `δ = a − a₀`
+//!
+//! ```text
+//! δᵀ G δ − cᵀ δ + lam · ‖a‖₁ .
+//! ```
+//!
+//! Posing it for the change lets a caller who recomputes `c` from the data refine away both the
+//! rounding in `G` and the small damping that keeps dependent columns solvable.
+//! Reference: Osborne, Presnell and Turlach, IMA J. Numer. Anal. 20 (2000).
+
+use faer::Mat;
+
+use crate::dense::{add_scaled, dot};
+use crate::{Job, Stopped};
+
+/// The factor `L` of the active part of `G + damping · I`, row by row.
+#[derive(Default)]
+struct ActiveSet {
+    columns: Vec<usize>,
+    signs: Vec<f64>,
+    rows: Vec<Vec<f64>>,
+}
+
+impl ActiveSet {
+    fn solve_lower(&self, x: &mut [f64]) {
+        for (i, row) in self.rows.iter().enumerate() {
+            x[i] = (x[i] - dot(&row[..i], &x[..i])) / row[i];
+        }
+    }
+
+    fn solve(&self, x: &mut [f64]) {
+        self.solve_lower(x);
+        for (i, row) in self.rows.iter().enumerate().rev() {
+            let value = x[i] / row[i];
+            x[i] = value;
+            add_scaled(&mut x[..i], -value, &row[..i]);
+        }
+    }
+
+    fn insert(&mut self, gram: &Mat<f64>, damping: f64, column: usize, sign: f64) {
+        let mut row: Vec<f64> = self.columns.iter().map(|&j| gram[(j, column)]).collect();
+        self.solve_lower(&mut row);
+        row.push(((gram[(column, column)] - dot(&row, &row)).max(0.0) + damping).sqrt());
+        self.columns.push(column);
+        self.signs.push(sign);
+        self.rows.push(row);
+    }
+
+    /// Removes a row, and rotates away the entries that this leaves above the diagonal.
+    fn remove(&mut self, position: usize) {
+        self.columns.remove(position);
+        self.signs.remove(position);
+        self.rows.remove(position);
+        for i in position..self.rows.len() {
+            let (a, b) = (self.rows[i][i], self.rows[i][i + 1]);
+            let length = (a * a + b * b).sqrt();
+            let (cos, sin) = (a / length, b / length);
+            for row in &mut self.rows[i..] {
+                (row[i], row[i + 1]) =
+                    (cos * row[i] + sin * row[i + 1], cos * row[i + 1] - sin * row[i]);
+            }
+            self.rows[i].pop();
+        }
+    }
+}
+
+/// Replaces the start `coefficients` by the minimiser, in which unused columns are exactly zero.
+///
+/// `damping` is positive and above the rounding errors of the symmetric matrix `gram`.
+pub fn solve(
+    gram: &Mat<f64>,
+    damping: f64,
+    mut correlations: Vec<f64>,
+    lam: f64,
+    coefficients: &mut [f64],
+    job: &Job,
+) -> Result<(), Stopped> {
+    let mut active = ActiveSet::default();
+    for (column, &value) in coefficients.iter().enumerate().filter(|(_, value)| **value != 0.0) {
+        job.check()?;
+        active.insert(gram, damping, column, value.signum());
+    }
+    // The method ends by itself in exact arithmetic; the budget guards against cycling on ties.
+    for _ in 0..20 * coefficients.len() {
+        job.check()?;
+        let excess = |(&j, sign): (&usize, &f64)| (correlations[j] - lam * sign) / 2.0;
+        let mut step: Vec<f64> = active.columns.iter().zip(&active.signs).map(excess).collect();
+        active.solve(&mut step);
+
+        let blocked = (0..step.len())
+            .filter(|&i| step[i] * active.signs[i] < 0.0)
+            .map(|i| (i, (coefficients[active.columns[i]] / step[i]).abs()))
+            .filter(|&(_, length)| length < 1.0)
+            .min_by(|a, b| a.1.total_cmp(&b.1));
+        let length = blocked.map_or(1.0, |(_, length)| length);
+        for (&j, step) in active.columns.iter().zip(&step) {
+            coefficients[j] += length * step;
+            add_scaled(&mut correlations, -2.0 * length * step, gram.col_as_slice(j));
+            correlations[j] -= 2.0 * length * step * damping;
+        }
+        if let Some((position, _)) = blocked {
+            coefficients[active.columns[position]] = 0.0;
+            active.remove(position);
+            if length == 0.0 && position == active.columns.len() {
+                // The column that just came in left again at once: its excess was rounding.
+                break;
+            }
+            continue;
+        }
+
+        let entering = (0..coefficients.len())
+            .filter(|&j| coefficients[j] == 0.0 && correlations[j].abs() > lam * (1.0 + 1e-12))
+            .filter(|j| !active.columns.contains(j))
+            .max_by(|&i, &j| correlations[i].abs().total_cmp(&correlations[j].abs()));
+        let Some(column) = entering else { break };
+        active.insert(gram, damping, column, correlations[column].signum());
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dense::column;
+    use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+
+    #[test]
+    fn meets_the_optimality_conditions_also_with_more_columns_than_rows() {
+        let mut rng = ChaCha8Rng::seed_from_u64(2);
+        for (rows, columns) in [(40, 10), (10, 40), (30, 30)].repeat(10) {
+            let design = Mat::from_fn(rows, columns, |_, _| rng.random_range(-1.0..1.0));
+            let y = Mat::from_fn(rows, 1, |_, _| rng.random_range(-1.0..1.0));
+            let gram = design.transpose() * &design;
+            let lam = rng.random_range(0.01..1.0);
+            let correlate = |a: &[f64]| {
+                (design.transpose() * (&y - &design * column(a)) * 2.0).col_as_slice(0).to_vec()
+            };
+            let mut a: Vec<f64> = (0..columns).map(|_| rng.random_range(-1.0..1.0)).collect();
+            for _ in 0..2 {
+                solve(&gram, 1e-11, correlate(&a), lam, &mut a, &Job::default()).unwrap();
+            }
+            assert!(a.iter().any(|&a| a != 0.0));
+            for (a, c) in a.iter().zip(correlate(&a)) {
+                let violation =
+                    if *a == 0.0 { c.abs() - lam } else { (c - lam * a.signum()).abs() };
+                assert!(violation < 1e-9, "coefficient {a} has correlation {c} at lam {lam}");
+            }
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The numerical building blocks of radonfit. Nothing here knows about regression.
+//!
+//! Work is split into pieces whose sizes depend on the problem alone and whose results are
+//! added in order, so every routine gives the same bits on any number of threads.
+
+#[macro_use]
+mod simd;
+
+pub mod cholesky;
+pub mod dense;
+mod elementary;
+pub mod job;
+pub mod lasso;
+pub mod lbfgs;
+pub mod memory;
+pub mod pairs;
+pub mod points;
+pub mod radial;
+pub mod ridges;
+
+pub use job::{Job, Progress, Stopped};
+pub use points::Points;

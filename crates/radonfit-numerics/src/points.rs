@@ -1,0 +1,66 @@
+//! A list of points in any dimension.
+
+use faer::MatRef;
+
+/// Points stored one after another. The dimension may be zero.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Points {
+    len: usize,
+    dim: usize,
+    coordinates: Vec<f64>,
+}
+
+impl Points {
+    /// `len` points at the origin.
+    pub fn zeros(len: usize, dim: usize) -> Self {
+        Self { len, dim, coordinates: vec![0.0; len * dim] }
+    }
+
+    /// The points whose coordinates follow each other in `coordinates`, if the sizes agree.
+    pub fn new(len: usize, dim: usize, coordinates: Vec<f64>) -> Option<Self> {
+        (len.checked_mul(dim) == Some(coordinates.len())).then_some(Self { len, dim, coordinates })
+    }
+
+    /// The number of points.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no points.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The number of coordinates of each point.
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// The coordinates of point `i`.
+    #[inline]
+    pub fn point(&self, i: usize) -> &[f64] {
+        &self.coordinates[i * self.dim..][..self.dim]
+    }
+
+    /// The coordinates of point `i`.
+    #[inline]
+    pub fn point_mut(&mut self, i: usize) -> &mut [f64] {
+        &mut self.coordinates[i * self.dim..][..self.dim]
+    }
+
+    /// All coordinates, point after point.
+    pub fn coordinates(&self) -> &[f64] {
+        &self.coordinates
+    }
+
+    /// A matrix with a row for each point.
+    pub fn matrix(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.coordinates, self.len, self.dim)
+    }
+
+    /// The points with these indices, in that order.
+    pub fn select(&self, indices: &[usize]) -> Self {
+        let coordinates = indices.iter().flat_map(|&i| self.point(i)).copied().collect();
+        Self { len: indices.len(), dim: self.dim, coordinates }
+    }
+}

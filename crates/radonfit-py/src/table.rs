@@ -1,0 +1,64 @@
+//! Arrays and the columns of data frames as a [`Table`].
+
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use radonfit::{Column, InputKind, Model, RowName, Table};
+use radonfit_io::Notation;
+
+use crate::errors::IntoPython;
+
+#[derive(FromPyObject)]
+pub enum Inputs<'py> {
+    Matrix(PyReadonlyArray2<'py, f64>),
+    /// The columns, and their names if they have any.
+    Frame(Vec<Cells<'py>>, Option<Vec<String>>),
+}
+
+#[derive(FromPyObject)]
+pub enum Cells<'py> {
+    Numbers(PyReadonlyArray1<'py, f64>),
+    /// The labels, and whether their dtype declares them categories.
+    Text(Vec<Option<PyBackedStr>>, bool),
+}
+
+impl Inputs<'_> {
+    /// The table. For a `model`, scikit-learn has checked that the columns are its own, in order.
+    pub fn table(&self, model: Option<&Model>) -> PyResult<Table> {
+        let (frame, names) = match self {
+            Self::Frame(frame, names) => (frame, names),
+            Self::Matrix(matrix) => {
+                let matrix = matrix.as_array();
+                let by_column = || {
+                    matrix.columns().into_iter().map(|c| Column::numbers("", c.to_vec())).collect()
+                };
+                return match matrix.as_slice() {
+                    Some(rows) => Table::from_rows(rows, matrix.ncols()).or_raise(),
+                    None => Table::unnamed(by_column()).or_raise(),
+                };
+            }
+        };
+        let mut kinds = model.into_iter().flat_map(Model::inputs).map(|(_, kind)| kind);
+        let column = |(index, cells): (usize, &Cells<'_>)| {
+            let name =
+                names.iter().flatten().nth(index).cloned().unwrap_or_else(|| format!("x{index}"));
+            match (cells, kinds.next()) {
+                (Cells::Numbers(numbers), _) => {
+                    Ok(Column::numbers(name, numbers.as_array().to_vec()))
+                }
+                (Cells::Text(labels, declared), kind) => {
+                    let labels = labels.iter().map(Option::as_deref);
+                    let kind = kind.or(declared.then_some(InputKind::Category));
+                    Notation::default().column(&name, labels, kind, RowName::Index).or_raise()
+                }
+            }
+        };
+        let columns = frame.iter().enumerate().map(column).collect::<PyResult<_>>()?;
+        if names.is_some() && model.is_none() {
+            Table::new(columns)
+        } else {
+            Table::unnamed(columns)
+        }
+        .or_raise()
+    }
+}

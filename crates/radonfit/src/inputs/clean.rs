@@ -1,0 +1,132 @@
+//! Decides which rows and columns take part, and fills in what is missing.
+
+use radonfit_numerics::Points;
+
+use super::map::{Encoding, InputColumn, Scaling};
+use crate::{Column, Dataset, Error, Missing, Result};
+
+const MAX_CATEGORIES: usize = 1000;
+
+/// The rows that take part, with nothing missing.
+pub struct Clean {
+    /// How each input column is encoded; the scalings are not yet known.
+    pub columns: Vec<InputColumn>,
+    /// For each row: its inputs (numbers, or indices of levels), then its targets.
+    pub cells: Points,
+    pub weights: Vec<f64>,
+    /// Each row's index in the user's table.
+    pub origins: Vec<usize>,
+}
+
+pub fn clean(data: &Dataset, missing: Missing, notes: &mut Vec<String>) -> Result<Clean> {
+    let table = &data.inputs;
+    let mut origins: Vec<usize> = (0..table.rows()).filter(|&row| data.weight(row) > 0.0).collect();
+    let weighted = origins.len();
+    if table.rows() == 0 {
+        return Err(Error::NoData("the table has no rows"));
+    } else if weighted == 0 {
+        return Err(Error::NoData("every weight is zero"));
+    } else if weighted < table.rows() {
+        notes.push(format!("Rows of weight zero were left out: {}.", table.rows() - weighted));
+    }
+
+    let ignored: Vec<bool> = table.columns.iter().map(|c| is_identifier(c, &origins)).collect();
+    let used = table.columns.iter().zip(&ignored).filter(|(_, ignored)| !**ignored).map(|(c, _)| c);
+    if ignored.iter().all(|&ignored| ignored) {
+        return Err(Error::NoData("every input column is text that differs from row to row"));
+    }
+    for column in used.filter(|_| missing != Missing::Impute).chain(&data.targets) {
+        let bad = origins.iter().find(|&&row| !column.values[row].is_finite());
+        match (bad, missing) {
+            (None, _) => {}
+            (Some(&row), Missing::Error) => {
+                let found = if column.values[row].is_nan() { "no value (NaN)" } else { "infinity" };
+                let (column, row) = (column.name.clone(), table.row_name(row));
+                return Err(Error::MissingValue { column, row, found });
+            }
+            (Some(_), _) => origins.retain(|&row| column.values[row].is_finite()),
+        }
+    }
+    if origins.is_empty() {
+        return Err(Error::NoData("every row has a missing value"));
+    } else if origins.len() < weighted {
+        notes
+            .push(format!("Rows with missing values were left out: {}.", weighted - origins.len()));
+    }
+
+    let weights: Vec<f64> = origins.iter().map(|&row| data.weight(row)).collect();
+    let impute = missing == Missing::Impute;
+    let mut columns = Vec::new();
+    for (column, &ignored) in table.columns.iter().zip(&ignored) {
+        let name = &column.name;
+        let gaps = origins.iter().filter(|&&row| !column.values[row].is_finite()).count();
+        let encoding = if ignored {
+            notes.push(format!("Column {name:?} was left out: its text identifies the rows."));
+            Encoding::Ignored
+        } else if gaps == origins.len() {
+            notes.push(format!("Column {name:?} was left out: it is empty."));
+            Encoding::Ignored
+        } else if column.levels.is_some() {
+            Encoding::Category { levels: levels(column, &origins)?, impute }
+        } else {
+            let fill =
+                impute.then(|| median(origins.iter().map(|&row| column.values[row]), &weights));
+            Encoding::Number { scaling: Scaling::IDENTITY, fill }
+        };
+        if gaps > 0 && !matches!(encoding, Encoding::Ignored) {
+            notes.push(format!("Missing values were imputed in column {name:?}: {gaps}."));
+        }
+        columns.push(InputColumn { name: name.clone(), encoding });
+    }
+
+    let readers: Vec<_> =
+        columns.iter().zip(&table.columns).map(|(c, s)| c.reader(Some(s))).collect();
+    let mut cells = Points::zeros(origins.len(), columns.len() + data.targets.len());
+    for (index, &row) in origins.iter().enumerate() {
+        let inputs = readers.iter().map(|reader| reader.cell(row));
+        let values = inputs.chain(data.targets.iter().map(|target| target.values[row]));
+        // Adding zero turns −0 into 0, which must sort as equal.
+        cells.point_mut(index).iter_mut().zip(values).for_each(|(cell, value)| *cell = value + 0.0);
+    }
+    Ok(Clean { columns, cells, weights, origins })
+}
+
+/// The labels that occur in `rows`, sorted, with `None` first if some are missing.
+fn distinct_labels<'a>(column: &'a Column, rows: &[usize]) -> Vec<Option<&'a str>> {
+    let labels: std::collections::BTreeSet<_> = rows.iter().map(|&row| column.label(row)).collect();
+    labels.into_iter().collect()
+}
+
+/// Whether a column holds text of which most occurs only once, like names or serial numbers.
+fn is_identifier(column: &Column, rows: &[usize]) -> bool {
+    column.levels.as_ref().is_some_and(|levels| 2 * levels.len() > rows.len()) && {
+        let distinct = distinct_labels(column, rows).len();
+        (distinct > 50 && 2 * distinct > rows.len()) || (distinct >= 10 && distinct == rows.len())
+    }
+}
+
+fn levels(column: &Column, rows: &[usize]) -> Result<Vec<Option<String>>> {
+    let labels = distinct_labels(column, rows);
+    if labels.len() > MAX_CATEGORIES {
+        return Err(Error::PastLimit {
+            what: format!("the number of categories in column {:?}", column.name),
+            found: labels.len() as f64,
+            limit: MAX_CATEGORIES,
+            remedy: "group them, or leave the column out",
+        });
+    }
+    Ok(labels.into_iter().map(|label| label.map(String::from)).collect())
+}
+
+/// The weighted median of the finite values, of which there is at least one.
+fn median(values: impl Iterator<Item = f64>, weights: &[f64]) -> f64 {
+    let mut pairs: Vec<(f64, f64)> =
+        values.zip(weights.iter().copied()).filter(|(value, _)| value.is_finite()).collect();
+    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let mut remaining = pairs.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
+    let middle = pairs.iter().position(|(_, weight)| {
+        remaining -= weight;
+        remaining <= 0.0
+    });
+    pairs[middle.unwrap_or(0)].0
+}

@@ -1,0 +1,325 @@
+//! The map from a row of the user's table to a point: scaled numbers and indicators of categories.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use radonfit_numerics::Points;
+use serde::{Deserialize, Serialize};
+
+use crate::{Column, Error, Result, Scale, Table, find_column};
+
+const MAX_FEATURES: usize = 10_000;
+/// The cell of a category that the training data did not have. It sets no indicator.
+const UNSEEN: f64 = -1.0;
+
+/// The map `x ↦ (x − center) / unit`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Scaling {
+    pub center: f64,
+    pub unit: f64,
+}
+
+impl Scaling {
+    pub const IDENTITY: Self = Self { center: 0.0, unit: 1.0 };
+
+    /// The weighted mean and standard deviation; the latter is 0 if only rounding varies.
+    pub fn standard(values: impl Iterator<Item = f64> + Clone, weights: &[f64]) -> Self {
+        let total: f64 = weights.iter().sum();
+        let mean = |f: &dyn Fn(f64) -> f64| -> f64 {
+            values.clone().zip(weights).map(|(value, weight)| weight / total * f(value)).sum()
+        };
+        let first = values.clone().next().unwrap_or(0.0);
+        let center = first + mean(&|value| value - first);
+        // Dividing by the largest deviation keeps the squares in range.
+        let largest = values.clone().map(|value| (value - center).abs()).fold(0.0, f64::max);
+        if largest <= 2.0 * f64::EPSILON * center.abs() {
+            return Self { center, unit: 0.0 };
+        }
+        Self { center, unit: largest * mean(&|value| ((value - center) / largest).powi(2)).sqrt() }
+    }
+
+    /// The same, with a unit of 1 in place of 0.
+    pub fn or_unit(self) -> Self {
+        if self.unit == 0.0 { Self { unit: 1.0, ..self } } else { self }
+    }
+
+    pub fn apply(self, value: f64) -> f64 {
+        (value - self.center) / self.unit
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Encoding {
+    /// One feature. `fill` replaces a missing value.
+    Number { scaling: Scaling, fill: Option<f64> },
+    /// An indicator for each level. With `impute`, a missing value is the level `None`.
+    Category { levels: Vec<Option<String>>, impute: bool },
+    /// Numbers that did not vary, and so have no scale. No feature.
+    Constant,
+    /// No feature.
+    Ignored,
+}
+
+/// What a model reads from an input column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InputKind {
+    /// Numbers.
+    Number,
+    /// Labels of categories.
+    Category,
+    /// Nothing: the column need not be there.
+    Unused,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InputColumn {
+    pub name: String,
+    pub encoding: Encoding,
+}
+
+impl InputColumn {
+    pub fn kind(&self) -> InputKind {
+        match self.encoding {
+            Encoding::Number { .. } => InputKind::Number,
+            Encoding::Category { .. } => InputKind::Category,
+            Encoding::Constant | Encoding::Ignored => InputKind::Unused,
+        }
+    }
+
+    fn width(&self) -> usize {
+        match &self.encoding {
+            Encoding::Number { .. } => 1,
+            Encoding::Category { levels, .. } => levels.len(),
+            Encoding::Constant | Encoding::Ignored => 0,
+        }
+    }
+
+    pub fn reader<'a>(&self, source: Option<&'a Column>) -> Reader<'a> {
+        match (&self.encoding, source) {
+            (Encoding::Number { fill, .. }, Some(source)) => {
+                Reader::Numbers { values: &source.values, fill: fill.unwrap_or(f64::NAN) }
+            }
+            (Encoding::Category { levels, impute }, Some(source)) => {
+                let known: HashMap<_, _> =
+                    levels.iter().map(Option::as_deref).zip(0u32..).collect();
+                let cell = |label: Option<&str>| match known.get(&label) {
+                    Some(&index) => f64::from(index),
+                    None if label.is_none() && !impute => f64::NAN,
+                    None => UNSEEN,
+                };
+                // Categories may come as numbers, such as a column of codes read from a file.
+                let as_number: HashMap<u64, u32> = (known.iter())
+                    .filter_map(|(label, &index)| {
+                        Some(((*label)?.parse::<f64>().ok()?.to_bits(), index))
+                    })
+                    .collect();
+                let cells = (0..source.values.len()).map(|row| match source.as_numbers() {
+                    Some(numbers) if numbers[row].is_finite() => {
+                        as_number.get(&numbers[row].to_bits()).map_or(UNSEEN, |&index| index.into())
+                    }
+                    _ => cell(source.label(row)),
+                });
+                Reader::Levels(cells.collect())
+            }
+            _ => Reader::Nothing,
+        }
+    }
+}
+
+/// One column of a table as cells: numbers, or indices of levels. NaN is missing.
+pub enum Reader<'a> {
+    Numbers { values: &'a [f64], fill: f64 },
+    Levels(Vec<f64>),
+    Nothing,
+}
+
+impl Reader<'_> {
+    #[inline]
+    pub fn cell(&self, row: usize) -> f64 {
+        match self {
+            Self::Numbers { values, .. } if values[row].is_finite() => values[row],
+            Self::Numbers { fill, .. } => *fill,
+            Self::Levels(cells) => cells[row],
+            Self::Nothing => 0.0,
+        }
+    }
+}
+
+/// The problem is posed on the features. Points are features divided by `unit`, which makes
+/// their root mean square length about 1.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InputMap {
+    pub columns: Vec<InputColumn>,
+    pub named: bool,
+    pub unit: f64,
+}
+
+impl InputMap {
+    /// Sets the scalings from `cells`, which has a coordinate for each column.
+    pub fn fit(
+        mut columns: Vec<InputColumn>,
+        named: bool,
+        cells: &Points,
+        weights: &[f64],
+        scale: Scale,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let mut unit = 0f64;
+        for (axis, column) in columns.iter_mut().enumerate() {
+            let Encoding::Number { scaling, .. } = &mut column.encoding else {
+                unit = unit.hypot(if column.width() > 1 { 1.0 } else { 0.0 });
+                continue;
+            };
+            *scaling = Scaling::standard((0..cells.len()).map(|i| cells.point(i)[axis]), weights);
+            if scale == Scale::None {
+                unit = unit.hypot(std::mem::replace(&mut scaling.unit, 1.0));
+            } else if scaling.unit == 0.0 {
+                notes.push(format!("Column {:?} was left out: it is constant.", column.name));
+                column.encoding = Encoding::Constant;
+            } else {
+                unit = unit.hypot(1.0);
+            }
+        }
+        let map = Self { columns, named, unit: if unit == 0.0 { 1.0 } else { unit } };
+        if map.dim() > MAX_FEATURES {
+            return Err(Error::PastLimit {
+                what: "the number of columns, with one for each category,".into(),
+                found: map.dim() as f64,
+                limit: MAX_FEATURES,
+                remedy: "leave some out",
+            });
+        }
+        Ok(map)
+    }
+
+    /// The number of features.
+    pub fn dim(&self) -> usize {
+        self.columns.iter().map(InputColumn::width).sum()
+    }
+
+    /// Each feature's name, and the scaling from the user's units to its coordinate.
+    pub fn features(&self) -> Vec<(String, Scaling)> {
+        let mut features = Vec::new();
+        for InputColumn { name, encoding } in &self.columns {
+            match encoding {
+                Encoding::Number { scaling, .. } => {
+                    features.push((name.clone(), self.whole(*scaling)))
+                }
+                Encoding::Category { levels, .. } => features.extend(levels.iter().map(|level| {
+                    let label = level.as_deref().unwrap_or("");
+                    (format!("{name}={label}"), self.whole(Scaling::IDENTITY))
+                })),
+                Encoding::Constant | Encoding::Ignored => {}
+            }
+        }
+        features
+    }
+
+    /// For each column, the axis that it moves and the derivative of that coordinate by it.
+    /// The derivative is NaN for text, and 0 for a constant.
+    pub fn derivatives(&self) -> Vec<(Option<usize>, f64)> {
+        let mut next = 0;
+        let derivative = |column: &InputColumn| {
+            let axis = next;
+            next += column.width();
+            match column.encoding {
+                Encoding::Number { scaling, .. } => (Some(axis), self.whole(scaling).unit.recip()),
+                Encoding::Constant => (None, 0.0),
+                Encoding::Category { .. } | Encoding::Ignored => (None, f64::NAN),
+            }
+        };
+        self.columns.iter().map(derivative).collect()
+    }
+
+    fn whole(&self, scaling: Scaling) -> Scaling {
+        Scaling { unit: scaling.unit * self.unit, ..scaling }
+    }
+
+    /// The points of `rows`. Those with a missing cell are also listed, and are left finite.
+    pub fn encode(
+        &self,
+        rows: Range<usize>,
+        cell: impl Fn(usize, usize) -> f64,
+    ) -> (Points, Vec<usize>) {
+        let mut points = Points::zeros(rows.len(), self.dim());
+        let mut incomplete = Vec::new();
+        let mut axis = 0;
+        for (index, column) in self.columns.iter().enumerate() {
+            for (i, row) in rows.clone().enumerate() {
+                match (&column.encoding, cell(row, index)) {
+                    (_, value) if value.is_nan() => incomplete.push(i),
+                    (Encoding::Number { scaling, .. }, value) => {
+                        points.point_mut(i)[axis] = self.whole(*scaling).apply(value);
+                    }
+                    (Encoding::Category { .. }, level) if level != UNSEEN => {
+                        points.point_mut(i)[axis + level as usize] = self.unit.recip();
+                    }
+                    _ => {}
+                }
+            }
+            axis += column.width();
+        }
+        incomplete.sort_unstable();
+        incomplete.dedup();
+        (points, incomplete)
+    }
+
+    /// The points of `cells`, which has a coordinate for each column and nothing missing.
+    pub fn encode_rows(&self, cells: &Points) -> Points {
+        self.encode(0..cells.len(), |row, column| cells.point(row)[column]).0
+    }
+
+    /// For each of the model's columns, the position of the one among `names` that it reads.
+    ///
+    /// Columns go by name if both sides have names, and otherwise by position.
+    pub fn match_columns(&self, names: &[&str], named: bool) -> Result<Vec<Option<usize>>> {
+        let wanted = |column: &InputColumn| column.kind() != InputKind::Unused;
+        let find = |column| wanted(column).then(|| find_column(&column.name, names)).transpose();
+        let by_name = || self.columns.iter().map(find).collect::<Result<Vec<_>>>();
+        match named.then(by_name) {
+            Some(matched) if self.named || matched.is_ok() => matched,
+            _ if names.len() == self.columns.len() => Ok(self
+                .columns
+                .iter()
+                .zip(0..)
+                .map(|(c, index)| wanted(c).then_some(index))
+                .collect()),
+            _ => Err(Error::Shape(format!(
+                "the model takes {} input columns, but the table has {}",
+                self.columns.len(),
+                names.len()
+            ))),
+        }
+    }
+
+    /// A reader for each of the model's columns. Unseen categories are mentioned in `notes`.
+    pub fn readers<'a>(
+        &self,
+        table: &'a Table,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Reader<'a>>> {
+        let names: Vec<&str> = table.columns.iter().map(Column::name).collect();
+        let mut readers = Vec::new();
+        for (column, position) in self.columns.iter().zip(self.match_columns(&names, table.named)?)
+        {
+            let source = position.map(|position| &table.columns[position]);
+            if let (InputKind::Number, Some(source)) = (column.kind(), source) {
+                table.require_numbers(source)?;
+            }
+            let reader = column.reader(source);
+            if let Reader::Levels(cells) = &reader
+                && let Some(first) = cells.iter().position(|&cell| cell == UNSEEN)
+            {
+                notes.push(format!(
+                    "Column {:?} has categories that the training data did not, first in {}. \
+                     They count as none of the known ones.",
+                    column.name,
+                    table.row_name(first)
+                ));
+            }
+            readers.push(reader);
+        }
+        Ok(readers)
+    }
+}

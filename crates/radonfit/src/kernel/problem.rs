@@ -1,0 +1,183 @@
+//! The smoothing system of one operator on one sample, ready to be solved for any lam.
+
+use faer::Mat;
+use radonfit_numerics::dense::select_rows;
+use radonfit_numerics::{Job, Points};
+
+use super::{dense, line};
+use crate::budget::Budget;
+use crate::inputs::Sample;
+use crate::model::{KernelSum, Remainder, Spline};
+use crate::polynomial::Basis;
+use crate::select::Trial;
+use crate::{Operator, Polynomial, Result};
+
+pub struct Problem {
+    pub operator: Operator,
+    /// In the order that the solver wants.
+    pub points: Points,
+    pub basis: Basis,
+    /// The values less their least-squares polynomial, whose coefficients are `trend`.
+    pub values: Mat<f64>,
+    trend: Mat<f64>,
+    method: Method,
+}
+
+enum Method {
+    /// The polynomial passes through every point.
+    Polynomial,
+    Line,
+    Dense(Box<dense::System>),
+}
+
+/// For which points a solve finds `B_mm`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LeaveOut {
+    All,
+    /// A random sample, where all would double the cost.
+    Some,
+}
+
+pub struct Solution {
+    pub lam: f64,
+    /// `a`, a column for each target.
+    pub coefficients: Mat<f64>,
+    /// `b`, for the detrended values.
+    pub polynomial: Mat<f64>,
+    /// `y − (K + lam W⁻¹) a − P b`, and its size relative to `y` for the worst target.
+    pub misfit: Mat<f64>,
+    pub residual: f64,
+    pub iterations: usize,
+    /// Pairs of `m` and `B_mm`.
+    pub inverse_diagonal: Vec<(usize, f64)>,
+    pub spline: Option<Spline>,
+    pub factor: Option<dense::Factor>,
+}
+
+pub struct LeftOut {
+    /// The mean square error for each target; empty if no point can be left out.
+    pub errors: Vec<f64>,
+    pub degrees_of_freedom: f64,
+}
+
+/// Whether the solver of linear cost applies.
+pub fn is_line(sample: &Sample, operator: Operator) -> bool {
+    sample.points.dim() == 1 && operator.order().fract() == 0.0
+}
+
+impl Problem {
+    pub fn new(
+        sample: &Sample,
+        operator: Operator,
+        seed: u64,
+        budget: Budget,
+        job: &Job,
+    ) -> Result<Self> {
+        let basis =
+            Basis::new(&sample.points, &sample.weights, operator.null_order(), budget, job)?;
+        let mut values = sample.values.clone();
+        let trend = basis.detrend(values.as_mut());
+        let points = &sample.points;
+        if basis.len() == sample.len() || is_line(sample, operator) {
+            let method =
+                if basis.len() == sample.len() { Method::Polynomial } else { Method::Line };
+            return Ok(Self { operator, points: points.clone(), basis, values, trend, method });
+        }
+        let order = dense::Order::new(points, &basis, seed, job)?;
+        let (points, basis) = (points.select(&order.points), basis.reordered(&order.points));
+        let values = select_rows(values.as_ref(), &order.points);
+        let system = dense::System::new(operator.radial(), &points, &basis, &order, budget);
+        Ok(Self { operator, points, basis, values, trend, method: Method::Dense(Box::new(system)) })
+    }
+
+    pub fn solver_name(&self) -> &'static str {
+        if matches!(self.method, Method::Line) { "direct (state space)" } else { "direct" }
+    }
+
+    pub fn solve(&self, lam: f64, leave_out: LeaveOut, job: &Job) -> Result<Solution> {
+        match &self.method {
+            Method::Polynomial => Ok(self.trend_alone(lam)),
+            Method::Line => line::solve(self, lam, job),
+            Method::Dense(system) => system.solve(self, lam, leave_out, job),
+        }
+    }
+
+    /// The start from which solvers fill in a solution: all zeros.
+    pub fn trend_alone(&self, lam: f64) -> Solution {
+        let (len, outputs) = self.values.shape();
+        Solution {
+            lam,
+            coefficients: Mat::zeros(len, outputs),
+            polynomial: Mat::zeros(self.basis.len(), outputs),
+            misfit: Mat::zeros(len, outputs),
+            residual: 0.0,
+            iterations: 0,
+            inverse_diagonal: Vec::new(),
+            spline: None,
+            factor: None,
+        }
+    }
+
+    /// The weighted length of column `k` of `misfit`, relative to that of the detrended values.
+    pub fn relative_size(&self, misfit: &Mat<f64>, k: usize) -> f64 {
+        // Values that are a polynomial to this share of their spread leave mostly rounding.
+        const LEAST_DETRENDED: f64 = 1e-6;
+        let square = |matrix: &Mat<f64>| -> f64 {
+            matrix.col_as_slice(k).iter().zip(&self.basis.weights).map(|(v, w)| w * v * v).sum()
+        };
+        let least = LEAST_DETRENDED.powi(2) * misfit.nrows() as f64;
+        let size = (square(misfit) / square(&self.values).max(least)).sqrt();
+        if size.is_nan() { f64::INFINITY } else { size }
+    }
+
+    /// The points of `solution.inverse_diagonal` that can be left out. A point of leverage 1,
+    /// such as the only one of its category, cannot: the rest would not determine the polynomial.
+    pub fn removable(&self, solution: &Solution) -> Vec<(usize, f64)> {
+        let leverages = self.basis.leverages();
+        let removable = |&(i, _): &(usize, f64)| leverages[i] < 1.0 - 1e-8;
+        solution.inverse_diagonal.iter().copied().filter(removable).collect()
+    }
+
+    pub fn leave_one_out(&self, solution: &Solution) -> LeftOut {
+        let (a, weights) = (&solution.coefficients, &self.basis.weights);
+        let removable = self.removable(solution);
+        let total: f64 = removable.iter().map(|&(i, _)| weights[i]).sum();
+        let error = |k: usize| {
+            removable.iter().map(|&(i, b)| weights[i] * (a[(i, k)] / b).powi(2)).sum::<f64>()
+                / total
+        };
+        let errors = (0..a.ncols()).filter(|_| total > 0.0).map(error).collect();
+
+        // Against the polynomial's own share, so that a sample gives the limits exactly.
+        let (leverages, known) = (self.basis.leverages(), &solution.inverse_diagonal);
+        let smoothed: f64 = known.iter().map(|&(i, b)| solution.lam * b / weights[i]).sum();
+        let at_most: f64 = known.iter().map(|&(i, _)| 1.0 - leverages[i]).sum();
+        let unused = if at_most > 0.0 { (smoothed / at_most).clamp(0.0, 1.0) } else { 0.0 };
+        let (len, terms) = (a.nrows() as f64, self.basis.len() as f64);
+        LeftOut { errors, degrees_of_freedom: len - unused * (len - terms) }
+    }
+
+    /// How a solution fares in validation. One that misses `tol` has failed.
+    pub fn trial(&self, solution: &Solution, tol: f64) -> Trial {
+        let LeftOut { errors, degrees_of_freedom } = self.leave_one_out(solution);
+        let error = errors.iter().sum::<f64>() / errors.len() as f64;
+        let error =
+            if solution.residual <= tol && error.is_finite() { error } else { f64::INFINITY };
+        let (len, terms) = (self.points.len() as f64, self.basis.len() as f64);
+        Trial { lam: solution.lam, error, freedom: (degrees_of_freedom - terms) / (len - terms) }
+    }
+
+    pub fn into_model(self, solution: Solution) -> (Polynomial, Remainder) {
+        let polynomial = self.basis.polynomial((&self.trend + &solution.polynomial).as_ref());
+        let remainder = match (self.method, solution.spline) {
+            (Method::Polynomial, _) => Remainder::Zero,
+            (_, Some(spline)) => Remainder::Spline(spline),
+            _ => Remainder::KernelSum(KernelSum::new(
+                self.operator,
+                &self.points,
+                &solution.coefficients,
+            )),
+        };
+        (polynomial, remainder)
+    }
+}

@@ -1,0 +1,59 @@
+//! Fits functions to data by one variational problem: given rows `(x_m, y_m)` with weights `w_m`,
+//! find the `f` that minimises
+//!
+//! ```text
+//! Σ w_m (y_m − f(x_m))²  +  lam · ‖L_R f‖_p^p .
+//! ```
+//!
+//! `L_R` applies an [`Operator`] and then the filtered Radon transform. The form of the minimiser
+//! follows from `p` (M. Unser, *From Kernel Methods to Neural Networks: A Unifying Variational
+//! Formulation*, Theorem 5):
+//!
+//! | `p` | `f` is a polynomial plus | with `L = −Δ` |
+//! |---|---|---|
+//! | 2 | `Σ a_m k(‖x − x_m‖)`, a kernel model | the cubic spline |
+//! | 1 | `Σ a_k ρ(ξ_k·x − τ_k)`, a network of its own width | ReLU with a skip connection |
+//!
+//! ```
+//! use radonfit::{Column, Dataset, Options, Table};
+//!
+//! let x: Vec<f64> = (0..50).map(|i| f64::from(i) / 10.0).collect();
+//! let y = Column::numbers("height", x.iter().map(|x| x.sin()).collect());
+//! let data = Dataset::new(Table::from_rows(&x, 1)?, vec![y])?;
+//!
+//! let spline = radonfit::fit(&data, &Options::default())?.converged()?;
+//! let network = radonfit::fit(&data, &Options { p: 1.0, ..Options::default() })?.converged()?;
+//!
+//! for model in [spline, network] {
+//!     let prediction = model.predict(&Table::from_rows(&[1.25], 1)?)?;
+//!     assert!((prediction.values[0] - 1.25f64.sin()).abs() < 0.01);
+//! }
+//! # Ok::<(), radonfit::Error>(())
+//! ```
+//!
+//! This crate does no input or output; `radonfit-io` reads tables and saves models.
+
+mod budget;
+mod error;
+mod fit;
+mod inputs;
+mod kernel;
+mod model;
+mod network;
+mod operator;
+mod options;
+mod polynomial;
+mod report;
+mod select;
+mod table;
+
+pub use error::{Error, Result};
+pub use fit::{Fit, fit, fit_watched};
+pub use inputs::InputKind;
+pub use model::{Model, Neurons, Prediction, Quantity};
+pub use operator::Operator;
+pub use options::{Bytes, Choice, Missing, Options, Scale, Solver};
+pub use polynomial::Polynomial;
+pub use radonfit_numerics::job::{Progress, Watcher};
+pub use report::{CurvePoint, Report};
+pub use table::{Column, Dataset, RowName, Table, find_column};

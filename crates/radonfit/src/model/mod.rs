@@ -1,0 +1,122 @@
+//! A fitted model: the input map, a polynomial, and the part that the penalty shaped.
+
+mod evaluate;
+mod kernel_sum;
+mod network;
+mod spline;
+
+use serde::{Deserialize, Serialize};
+
+pub use evaluate::{Prediction, Quantity};
+pub use kernel_sum::KernelSum;
+pub use network::{Network, Neurons};
+pub use spline::{Spline, taylor};
+
+use crate::inputs::{InputMap, Prepared, Scaling};
+use crate::{InputKind, Options, Polynomial, Report, Result};
+
+/// A fitted function from rows of a table to one or more targets.
+///
+/// It serialises with serde, and checks its own sizes when it is read back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Parts")]
+pub struct Model(Box<Parts>);
+
+/// The field names are those of the model file: see `docs/model-file.md` before changing one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Parts {
+    options: Options,
+    report: Report,
+    inputs: InputMap,
+    targets: Vec<Scaling>,
+    polynomial: Polynomial,
+    remainder: Remainder,
+}
+
+/// The model less its polynomial, from points to scaled targets.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remainder {
+    Zero,
+    KernelSum(KernelSum),
+    Spline(Spline),
+    Network(Network),
+}
+
+impl TryFrom<Parts> for Model {
+    type Error = &'static str;
+    fn try_from(parts: Parts) -> Result<Self, Self::Error> {
+        let (dim, outputs) = (parts.inputs.dim(), parts.targets.len());
+        let consistent = outputs > 0
+            && parts.report.targets.len() == outputs
+            && !parts.inputs.columns.is_empty()
+            && parts.polynomial.is_consistent(dim, outputs)
+            && match &parts.remainder {
+                Remainder::Zero => true,
+                Remainder::KernelSum(sum) => sum.is_consistent(dim, outputs),
+                Remainder::Spline(spline) => spline.is_consistent(dim, outputs),
+                Remainder::Network(network) => network.is_consistent(dim, outputs),
+            };
+        if consistent { Ok(Self(Box::new(parts))) } else { Err("the sizes of its parts disagree") }
+    }
+}
+
+impl Model {
+    pub(crate) fn new(
+        options: Options,
+        prepared: Prepared,
+        polynomial: Polynomial,
+        remainder: Remainder,
+        report: Report,
+    ) -> Self {
+        let Prepared { inputs, targets, .. } = prepared;
+        Self(Box::new(Parts { options, report, inputs, targets, polynomial, remainder }))
+    }
+
+    /// The options that the fit was given.
+    pub fn options(&self) -> &Options {
+        &self.0.options
+    }
+
+    /// What the fit chose, and how well it did.
+    pub fn report(&self) -> &Report {
+        &self.0.report
+    }
+
+    /// The name of each input column, and what the model reads from it.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&str, InputKind)> {
+        self.0.inputs.columns.iter().map(|column| (column.name.as_str(), column.kind()))
+    }
+
+    /// Whether the input columns had names of their own.
+    pub fn has_named_inputs(&self) -> bool {
+        self.0.inputs.named
+    }
+
+    /// For each input column, the position of the one among `names` that the model would read.
+    /// `named` says whether those names mean anything.
+    pub fn match_columns(&self, names: &[&str], named: bool) -> Result<Vec<Option<usize>>> {
+        self.0.inputs.match_columns(names, named)
+    }
+
+    /// The names of the features: each column of numbers that is used, and `column=category` for
+    /// each indicator. [`Self::polynomial`] and [`Self::neurons`] are functions of these.
+    pub fn feature_names(&self) -> Vec<String> {
+        self.0.inputs.features().into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// The unpenalised part of the model, in the user's units.
+    pub fn polynomial(&self) -> Polynomial {
+        self.0.polynomial.unscaled(&self.feature_scalings(), &self.0.targets)
+    }
+
+    /// At `p = 1`, the neurons in the user's units, costliest first.
+    pub fn neurons(&self) -> Option<Neurons> {
+        let Remainder::Network(network) = &self.0.remainder else { return None };
+        Some(network.unscaled(&self.feature_scalings(), self.0.inputs.unit, self.0.targets[0]))
+    }
+
+    fn feature_scalings(&self) -> Vec<Scaling> {
+        self.0.inputs.features().into_iter().map(|(_, scaling)| scaling).collect()
+    }
+}

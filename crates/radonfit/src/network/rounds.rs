@@ -1,0 +1,211 @@
+//! The rounds of search, sliding and lasso, and the duality gap on which they stop.
+
+use radonfit_numerics::Job;
+use radonfit_numerics::dense::dot;
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+
+use super::problem::{Neuron, Problem, cost};
+use super::search::{self, Effort, Line, highest};
+use super::slide::slide;
+use super::weights::{self, Residual};
+use crate::Result;
+use crate::budget::Budget;
+
+const MOST_ROUNDS: usize = 200;
+const SLIDING_STEPS: usize = 35;
+
+// Widths over which corners are rounded. The points have a root mean square length of 1.
+const COLD_WIDTH: f64 = 0.3;
+const WARM_WIDTH: f64 = 0.08;
+const PATH_WIDTH: f64 = 0.04;
+/// Where each descent after the first starts.
+const RESTART_WIDTH: f64 = 0.02;
+/// Below this, rounds only settle the corners onto data points, and search for nothing.
+const SETTLING_WIDTH: f64 = 1e-3;
+const FINAL_WIDTH: f64 = 1e-4;
+
+pub struct Solver<'a> {
+    problem: &'a Problem,
+    pub neurons: Vec<Neuron>,
+    residual: Residual,
+    rng: ChaCha8Rng,
+    budget: Budget,
+}
+
+/// What a solver must reach.
+#[derive(Clone, Copy)]
+pub struct Goal {
+    pub lam: f64,
+    pub tol: f64,
+    /// The solver goes on towards this smaller gap while that is cheap.
+    pub aim: f64,
+    /// The part of the objective that no function can change.
+    pub scatter: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Outcome {
+    pub objective: f64,
+    /// The duality gap, relative to the objective.
+    pub gap: f64,
+    pub rounds: usize,
+}
+
+pub fn require_memory(points: usize, neurons: usize, budget: Budget) -> Result<()> {
+    let bytes = 4.0 * points as f64 * (neurons + 64) as f64 + 8.0 * 12.0 * (neurons as f64).powi(2);
+    budget.require(bytes, || format!("a network of {neurons} neurons on {points} points"))
+}
+
+impl<'a> Solver<'a> {
+    pub fn new(problem: &'a Problem, seed: u64, budget: Budget) -> Self {
+        let residual = Residual::new(problem, problem.values.clone());
+        Self {
+            problem,
+            neurons: Vec::new(),
+            residual,
+            rng: ChaCha8Rng::seed_from_u64(seed),
+            budget,
+        }
+    }
+
+    /// Before any round: the least lam at which the search finds no neuron worth having.
+    pub fn largest_lam(&mut self, job: &Job) -> Result<f64> {
+        let peaks = match self.problem.rank() {
+            0 | 1 => Line::new(self.problem).peaks(&self.residual.pull),
+            _ => self.search(Effort::Round { lam: f64::INFINITY, width: 0.0 }, job)?,
+        };
+        Ok(highest(&peaks))
+    }
+
+    /// Moves to a nearby lam, accurately enough to validate it.
+    pub fn follow(&mut self, lam: f64, job: &Job) -> Result<()> {
+        if self.problem.rank() <= 1 {
+            self.solve(Goal { lam, tol: 1e-4, aim: 1e-4, scatter: 0.0 }, job)?;
+        } else {
+            self.round(lam, PATH_WIDTH, job)?;
+        }
+        Ok(())
+    }
+
+    /// Improves the neurons until the goal is reached, or the rounds are spent.
+    pub fn solve(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
+        self.reweigh(goal.lam, job)?;
+        if self.problem.rank() <= 1 {
+            self.solve_on_line(goal, job)
+        } else {
+            self.anneal(goal, job)
+        }
+    }
+
+    /// On a line the best neurons have their corners at data points, so nothing needs to slide.
+    fn solve_on_line(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
+        let line = Line::new(self.problem);
+        let (mut rounds, mut stalls, mut least) = (0, 0, f64::INFINITY);
+        loop {
+            let mut peaks = line.peaks(&self.residual.pull);
+            let outcome = self.assess(goal, &peaks, rounds);
+            // Rounding sets a floor under the gap.
+            stalls = if outcome.objective < least * (1.0 - 1e-13) { 0 } else { stalls + 1 };
+            least = least.min(outcome.objective);
+            if outcome.gap <= goal.aim || stalls > 2 || rounds == MOST_ROUNDS {
+                return Ok(outcome);
+            }
+            peaks.retain(|peak| self.neurons.iter().all(|neuron| neuron.offset() != peak.offset()));
+            self.insert(peaks, goal.lam, 0.0)?;
+            self.reweigh(goal.lam, job)?;
+            job.advance(0.03);
+            rounds += 1;
+        }
+    }
+
+    /// Descends from round corners to sharp ones, and again while the gap is too wide.
+    fn anneal(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
+        let mut width = if self.neurons.is_empty() { COLD_WIDTH } else { WARM_WIDTH };
+        let mut rounds = 0;
+        let mut best: Option<(Outcome, Vec<Neuron>)> = None;
+        loop {
+            let decades = (width / FINAL_WIDTH).log10();
+            while width > FINAL_WIDTH {
+                // The corners stay round for as long as neurons are clearly missing.
+                let shrink: f64 = match self.round(goal.lam, width, job)? / goal.lam {
+                    1.15.. => 0.87,
+                    1.02.. => 0.78,
+                    _ if width > SETTLING_WIDTH => 0.5,
+                    _ => 0.3,
+                };
+                job.advance(-shrink.log10() / decades);
+                (width, rounds) = (width * shrink, rounds + 1);
+            }
+
+            let own = self.neurons.clone();
+            let peaks = self.search(Effort::Proof(&own), job)?;
+            let latest = self.assess(goal, &peaks, rounds);
+            let (outcome, neurons) = match best {
+                Some((earlier, neurons)) if earlier.objective < latest.objective => {
+                    (Outcome { gap: earlier.gap.min(latest.gap), rounds, ..earlier }, neurons)
+                }
+                _ => (latest, own),
+            };
+            let work =
+                rounds * self.problem.len() * (neurons.len() + 30) * (self.problem.rank() + 10);
+            let is_cheap = rounds < 50 && work < 60_000_000;
+            if outcome.gap <= if is_cheap { goal.aim } else { goal.tol } || rounds >= MOST_ROUNDS {
+                self.neurons = neurons;
+                return Ok(outcome);
+            }
+            best = Some((outcome, neurons));
+            job.stage("narrowing the gap");
+            self.insert(peaks, goal.lam, 0.0)?;
+            self.reweigh(goal.lam, job)?;
+            width = RESTART_WIDTH;
+        }
+    }
+
+    /// One round with corners rounded over `width`. Returns the highest peak that it found.
+    fn round(&mut self, lam: f64, width: f64, job: &Job) -> Result<f64> {
+        let peaks = match width > SETTLING_WIDTH {
+            true => self.search(Effort::Round { lam, width }, job)?,
+            false => Vec::new(),
+        };
+        let height = highest(&peaks);
+        // New neurons slide before the lasso judges them: those that found one peak then spread.
+        self.insert(peaks, lam, 1.0 / self.problem.len() as f64)?;
+        slide(self.problem, &mut self.neurons, lam, self.residual.loss, width, SLIDING_STEPS, job)?;
+        self.reweigh(lam, job)?;
+        Ok(height)
+    }
+
+    fn search(&mut self, effort: Effort<'_>, job: &Job) -> Result<Vec<Neuron>> {
+        Ok(search::peaks(self.problem, &self.residual.pull, effort, &mut self.rng, job)?)
+    }
+
+    /// Adds the highest peaks above `lam`, with weights of `gain` times their excess.
+    fn insert(&mut self, mut peaks: Vec<Neuron>, lam: f64, gain: f64) -> Result<()> {
+        peaks.retain(|peak| peak.weight.abs() > lam);
+        peaks.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+        peaks.truncate(64 + self.neurons.len());
+        peaks
+            .iter_mut()
+            .for_each(|peak| peak.weight = gain * (peak.weight - lam.copysign(peak.weight)));
+        self.neurons.extend(peaks);
+        require_memory(self.problem.len(), self.neurons.len(), self.budget)
+    }
+
+    fn reweigh(&mut self, lam: f64, job: &Job) -> Result<()> {
+        self.residual = weights::solve(self.problem, &mut self.neurons, lam, job)?;
+        Ok(())
+    }
+
+    /// The residual, shrunk until no peak exceeds lam, is a point of the dual problem. Its value
+    /// bounds the optimum from below if `peaks` holds the highest peak there is.
+    fn assess(&self, goal: Goal, peaks: &[Neuron], rounds: usize) -> Outcome {
+        let Residual { pull, loss } = &self.residual;
+        let objective = loss + goal.lam * cost(&self.neurons);
+        let shrink = (goal.lam / highest(peaks)).min(1.0);
+        let bound = shrink * dot(pull, &self.problem.values) - shrink * shrink * loss;
+        // Values that are affine to 1e-6 of their spread leave mostly rounding.
+        let size = (objective + goal.scatter).max(1e-12 * self.problem.len() as f64);
+        Outcome { objective, gap: ((objective - bound) / size).max(0.0), rounds }
+    }
+}

@@ -1,0 +1,261 @@
+//! Looks for the neurons that correlate most with a residual.
+//!
+//! On a line the search is exhaustive. Otherwise it climbs from many starts, so it can miss the
+//! best neuron.
+
+use radonfit_numerics::dense::{chunks, dot, norm, product};
+use radonfit_numerics::ridges::RidgeBank;
+use radonfit_numerics::{Job, Stopped};
+use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
+
+use super::problem::{Neuron, Problem};
+
+const STARTS: usize = 64;
+/// Climbs begin on corners at least this round, where there are few local peaks.
+const BROAD: f64 = 0.04;
+const NARROW: f64 = 0.01;
+
+/// What a search is for.
+#[derive(Clone, Copy)]
+pub enum Effort<'a> {
+    /// New neurons above `lam`, for a round of this width.
+    Round { lam: f64, width: f64 },
+    /// The highest peak of all. It also climbs from these neurons of the network.
+    Proof(&'a [Neuron]),
+}
+
+/// Local peaks of the correlation, as neurons whose `weight` is their height.
+pub fn peaks(
+    problem: &Problem,
+    pull: &[f64],
+    effort: Effort<'_>,
+    rng: &mut ChaCha8Rng,
+    job: &Job,
+) -> Result<Vec<Neuron>, Stopped> {
+    let (count, lam, width, own) = match effort {
+        Effort::Round { lam, width } => (STARTS, lam, width, &[][..]),
+        Effort::Proof(own) => (3 * STARTS, f64::INFINITY, 0.0, own),
+    };
+    let mut peaks = random_starts(problem, pull, count, rng);
+    place(problem, pull, &mut peaks, job)?;
+    // Climbing gathers the starts on a few peaks, so it waits until they need it.
+    if 2 * peaks.iter().filter(|peak| peak.weight.abs() > 1.3 * lam).count() > count {
+        return Ok(peaks);
+    }
+    climb(problem, pull, &mut peaks, 5.0 * BROAD, 4, job)?;
+    place(problem, pull, &mut peaks, job)?;
+    climb(problem, pull, &mut peaks, width.max(BROAD), 16, job)?;
+    peaks.extend_from_slice(own);
+    if width < BROAD {
+        climb(problem, pull, &mut peaks, width.max(NARROW), 8, job)?;
+    }
+    if let Effort::Proof(own) = effort {
+        // The network's own corners sit on data points, where only a sharp climb gains anything.
+        let mut own = own.to_vec();
+        climb(problem, pull, &mut own, NARROW / 20.0, 6, job)?;
+        peaks.extend(own);
+    }
+    if width < NARROW {
+        place(problem, pull, &mut peaks, job)?;
+    }
+    Ok(peaks)
+}
+
+pub fn highest(peaks: &[Neuron]) -> f64 {
+    peaks.iter().map(|peak| peak.weight.abs()).fold(0.0, f64::max)
+}
+
+/// The points of a problem of rank 1 (or 0), from left to right.
+pub struct Line {
+    order: Vec<usize>,
+    knots: Vec<f64>,
+}
+
+impl Line {
+    pub fn new(problem: &Problem) -> Self {
+        let position = problem.coordinates.col_as_slice(0);
+        let mut order: Vec<usize> = (0..problem.len()).collect();
+        order.sort_by(|&a, &b| position[a].total_cmp(&position[b]));
+        Self { knots: order.iter().map(|&i| position[i]).collect(), order }
+    }
+
+    /// Every local peak of the correlation. It is linear between the knots, so none is missed.
+    pub fn peaks(&self, pull: &[f64]) -> Vec<Neuron> {
+        let profile =
+            profile(&self.knots, &self.order.iter().map(|&i| pull[i]).collect::<Vec<_>>());
+        let is_peak = |&i: &usize| {
+            let height = |j: usize| profile.get(j).map_or(0.0, |c| c * profile[i].signum());
+            height(i) > height(i.wrapping_sub(1)) && height(i) >= height(i + 1)
+        };
+        let neuron = |i: usize| Neuron { plane: vec![1.0, self.knots[i]], weight: profile[i] };
+        (0..profile.len()).filter(is_peak).map(neuron).collect()
+    }
+}
+
+/// `Σ_m pulls[m] · |knots[m] − τ| / 2` with `τ` at each of the ascending knots.
+fn profile(knots: &[f64], pulls: &[f64]) -> Vec<f64> {
+    let mut value: f64 =
+        knots.iter().zip(pulls).map(|(knot, pull)| pull * (knot - knots[0]) / 2.0).sum();
+    let mut slope = -pulls.iter().sum::<f64>() / 2.0;
+    let at_knot = |i: usize| {
+        value += slope * (knots[i] - knots[i.saturating_sub(1)]);
+        slope += pulls[i];
+        value
+    };
+    (0..knots.len()).map(at_knot).collect()
+}
+
+/// Random directions, half of them taken from points with large residuals.
+fn random_starts(
+    problem: &Problem,
+    pull: &[f64],
+    count: usize,
+    rng: &mut ChaCha8Rng,
+) -> Vec<Neuron> {
+    let pick = |rng: &mut ChaCha8Rng| {
+        let tries = [(); 3].map(|()| rng.random_range(0..problem.len()));
+        tries.into_iter().max_by(|&a, &b| pull[a].abs().total_cmp(&pull[b].abs())).unwrap_or(0)
+    };
+    let start = |k: usize| {
+        let (from, to) = (pick(rng), pick(rng));
+        let component = |(j, spread): (usize, &f64)| match k % 4 {
+            0 => problem.coordinates[(to, j)] / spread,
+            1 => problem.coordinates[(to, j)] - problem.coordinates[(from, j)],
+            2 => rng.random_range(-1.0..1.0) * spread.sqrt(),
+            _ => rng.random_range(-1.0..1.0),
+        };
+        let plane = problem.spreads.iter().enumerate().map(component).chain([0.0]).collect();
+        let mut neuron = Neuron { plane, weight: 0.0 };
+        (neuron.normalise() > 1e-100).then_some(neuron)
+    };
+    (0..count).filter_map(start).collect()
+}
+
+/// Gives each neuron its best offset among a few evenly spaced ones and its own, and sets its
+/// `weight` to its correlation there.
+fn place(
+    problem: &Problem,
+    pull: &[f64],
+    neurons: &mut [Neuron],
+    job: &Job,
+) -> Result<(), Stopped> {
+    const BINS: usize = 128;
+    job.for_each(neurons.chunks_mut(8), |neurons| {
+        let arguments = product(problem.coordinates.as_ref(), problem.planes(neurons).as_ref());
+        for (k, neuron) in neurons.iter_mut().enumerate() {
+            let arguments = arguments.col_as_slice(k);
+            let reach = faer::ColRef::from_slice(arguments).norm_max().max(1e-100);
+            // Sharing each pull between the two nearest knots leaves the profile exact at the knots.
+            let step = reach / (BINS / 2) as f64;
+            let mut pulls = [0.0; BINS + 2];
+            for (argument, pull) in arguments.iter().zip(pull) {
+                let position = argument * step.recip() + (BINS / 2) as f64;
+                let bin = (position as u32).min(BINS as u32);
+                let upper = pull * (position - f64::from(bin));
+                pulls[bin as usize] += pull - upper;
+                pulls[bin as usize + 1] += upper;
+            }
+            let knots: [f64; BINS + 2] = std::array::from_fn(|bin| bin as f64 * step - reach);
+            let heights = profile(&knots, &pulls).into_iter().zip(knots);
+            let (height, shift) =
+                heights.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs())).unwrap_or_default();
+            neuron.plane[problem.rank()] += shift;
+            neuron.weight = height;
+        }
+    })
+}
+
+/// Moves each neuron up its correlation, in the sign of its `weight`, with corners rounded,
+/// and sets its `weight` to the correlation that it reaches.
+fn climb(
+    problem: &Problem,
+    pull: &[f64],
+    neurons: &mut [Neuron],
+    width: f64,
+    steps: usize,
+    job: &Job,
+) -> Result<(), Stopped> {
+    let rank = problem.rank();
+    let bending = 0.7 * norm(pull) / width.sqrt();
+    let batch = neurons.len().div_ceil(2).next_multiple_of(16).clamp(16, 64);
+    let results =
+        job.map(chunks(neurons.len(), batch).zip(neurons.chunks_mut(batch)), |(_, neurons)| {
+            let job = job.serial();
+            let mut bank = RidgeBank::new(problem.single.as_ref(), neurons.len(), width)?;
+            let mut climbers: Vec<Climber> = neurons.iter().map(Climber::new).collect();
+            for _ in 0..steps {
+                climbers
+                    .iter()
+                    .enumerate()
+                    .for_each(|(k, c)| bank.set(k, c.trial.plane.iter().copied()));
+                let gradients = bank.gradients(pull, false, &job)?;
+                for (k, (climber, neuron)) in
+                    climbers.iter_mut().zip(neurons.iter_mut()).enumerate()
+                {
+                    let sign = neuron.weight.signum();
+                    let gradient: Vec<f64> =
+                        (0..=rank).map(|j| sign * gradients.by_weights[(k, j)]).collect();
+                    let height =
+                        dot(&gradient, &climber.trial.plane) + sign * gradients.by_width[k];
+                    climber.step(neuron, height, gradient, &problem.spreads, bending);
+                }
+            }
+            for (neuron, climber) in neurons.iter_mut().zip(climbers) {
+                neuron.weight = climber.height.max(0.0).copysign(neuron.weight);
+            }
+            Ok(())
+        })?;
+    results.into_iter().collect()
+}
+
+/// Gradient ascent with momentum on the sphere, which backs off when a step goes down.
+struct Climber {
+    trial: Neuron,
+    height: f64,
+    uphill: Vec<f64>,
+    rate: f64,
+}
+
+impl Climber {
+    fn new(neuron: &Neuron) -> Self {
+        Self {
+            trial: neuron.clone(),
+            height: f64::MIN,
+            uphill: vec![0.0; neuron.plane.len()],
+            rate: 1.0,
+        }
+    }
+
+    /// Takes the height and gradient at the trial, keeps the better plane in `best`, and moves on.
+    fn step(
+        &mut self,
+        best: &mut Neuron,
+        height: f64,
+        mut gradient: Vec<f64>,
+        spreads: &[f64],
+        bending: f64,
+    ) {
+        let mut momentum = vec![0.0; gradient.len()];
+        if height > self.height {
+            let radial = dot(self.trial.direction(), &gradient[..spreads.len()]);
+            for (j, spread) in spreads.iter().enumerate() {
+                gradient[j] = (gradient[j] - radial * self.trial.plane[j])
+                    / (height.abs() + bending * spread * spread);
+            }
+            gradient[spreads.len()] /= bending;
+            momentum
+                .iter_mut()
+                .enumerate()
+                .for_each(|(j, entry)| *entry = 0.5 * (self.trial.plane[j] - best.plane[j]));
+            best.plane.copy_from_slice(&self.trial.plane);
+            (self.height, self.uphill, self.rate) = (height, gradient, 1.3 * self.rate);
+        } else {
+            self.rate *= 0.4;
+        }
+        for j in 0..best.plane.len() {
+            self.trial.plane[j] = best.plane[j] + self.rate * self.uphill[j] + momentum[j];
+        }
+        self.trial.normalise();
+    }
+}

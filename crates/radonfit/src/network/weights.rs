@@ -1,0 +1,119 @@
+//! The outer weights of fixed neurons: an exact lasso in double precision.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::triangular::{BlockStructure, matmul as triangular_matmul};
+use faer::{Accum, Mat, Par};
+use radonfit_numerics::dense::{add_product, chunks, column, product};
+use radonfit_numerics::{Job, Stopped, lasso};
+
+use super::problem::{Neuron, Problem};
+
+const BLOCK: usize = 256;
+
+/// The residual of a network, with the affine part projected out.
+pub struct Residual {
+    /// `2 w_m r_m`: its inner product with a neuron's values is that neuron's correlation.
+    pub pull: Vec<f64>,
+    pub loss: f64,
+}
+
+impl Residual {
+    pub fn new(problem: &Problem, mut unexplained: Vec<f64>) -> Self {
+        let loss = problem.project(&mut unexplained);
+        unexplained.iter_mut().zip(problem.weights()).for_each(|(r, w)| *r *= 2.0 * w);
+        Self { pull: unexplained, loss }
+    }
+}
+
+/// The values of the neurons with these planes: a row for each point.
+fn activations(problem: &Problem, planes: &Mat<f64>, rows: Range<usize>) -> Mat<f64> {
+    let mut values = product(problem.coordinates.get(rows, ..), planes.as_ref());
+    for k in 0..values.ncols() {
+        values.col_as_slice_mut(k).iter_mut().for_each(|u| *u = u.abs() / 2.0);
+    }
+    values
+}
+
+/// The values less the neurons' sum.
+pub fn unexplained(problem: &Problem, neurons: &[Neuron], job: &Job) -> Result<Vec<f64>, Stopped> {
+    let planes = problem.planes(neurons);
+    let weights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
+    let mut rest = problem.values.clone();
+    job.for_each(chunks(rest.len(), BLOCK).zip(rest.chunks_mut(BLOCK)), |(rows, rest)| {
+        let rest = faer::ColMut::from_slice_mut(rest).as_mat_mut();
+        add_product(rest, -1.0, activations(problem, &planes, rows).as_ref(), column(&weights));
+    })?;
+    Ok(rest)
+}
+
+/// Gives the neurons their best weights, drops those that get none, and returns the residual.
+pub fn solve(
+    problem: &Problem,
+    neurons: &mut Vec<Neuron>,
+    lam: f64,
+    job: &Job,
+) -> Result<Residual, Stopped> {
+    let residual = Residual::new(problem, unexplained(problem, neurons, job)?);
+    if neurons.is_empty() {
+        return Ok(residual);
+    }
+    let (planes, count, terms) = (problem.planes(neurons), neurons.len(), problem.basis.len());
+
+    // Each part holds the Gram matrix, then the products with the affine terms and the residual.
+    let part_len = problem.len().div_ceil(8).max(2 * BLOCK);
+    let parts = job.map(chunks(problem.len(), part_len), |part| {
+        let mut sums = Mat::zeros(count, count + terms + 1);
+        for rows in chunks(part.len(), BLOCK).take_while(|_| job.check().is_ok()) {
+            let rows = part.start + rows.start..part.start + rows.end;
+            let mut values = activations(problem, &planes, rows.clone());
+            let roots: Vec<f64> =
+                problem.weights()[rows.clone()].iter().map(|w| w.sqrt()).collect();
+            for k in 0..count {
+                values
+                    .col_as_slice_mut(k)
+                    .iter_mut()
+                    .zip(&roots)
+                    .for_each(|(value, root)| *value *= root);
+            }
+            let others = Mat::from_fn(rows.len(), terms + 1, |i, j| match j < terms {
+                true => problem.basis.values[(rows.start + i, j)] * roots[i],
+                false => residual.pull[rows.start + i] / roots[i],
+            });
+            let (gram, products) = sums.as_mut().split_at_col_mut(count);
+            let (whole, lower) = (BlockStructure::Rectangular, BlockStructure::TriangularLower);
+            triangular_matmul(
+                gram,
+                lower,
+                Accum::Add,
+                values.transpose(),
+                whole,
+                &values,
+                whole,
+                1.0,
+                Par::Seq,
+            );
+            add_product(products, 1.0, values.transpose(), others.as_ref());
+        }
+        sums
+    })?;
+    let sums = parts.into_iter().reduce(|total, part| total + part).unwrap_or_else(Mat::new);
+    let explained = problem.explained(&sums.subcols(count, terms).transpose().to_owned());
+    let gram = Mat::from_fn(count, count, |i, j| {
+        sums[(i.max(j), i.min(j))] - explained[(i.max(j), i.min(j))]
+    });
+    let damping = 1e-14 * (0..count).map(|k| sums[(k, k)]).fold(f64::MIN_POSITIVE, f64::max);
+
+    let mut weights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
+    lasso::solve(
+        &gram,
+        damping,
+        sums.col_as_slice(count + terms).to_vec(),
+        lam,
+        &mut weights,
+        job,
+    )?;
+    neurons.iter_mut().zip(weights).for_each(|(neuron, weight)| neuron.weight = weight);
+    neurons.retain(|neuron| neuron.weight != 0.0);
+    Ok(Residual::new(problem, unexplained(problem, neurons, job)?))
+}

@@ -1,0 +1,193 @@
+//! The polynomials that the data determine, as a basis that is orthonormal for their weights.
+//!
+//! First the affine hull of the points is found, so that nothing varies across a line or plane
+//! in which they lie. Then combinations that vanish on the points are dropped, which leaves the
+//! polynomial of least norm.
+
+use faer::{Mat, MatMut, MatRef};
+use radonfit_numerics::dense::{add_product, product, select_rows};
+use radonfit_numerics::{Job, Points};
+
+use super::{MAX_TERMS, Polynomial, flatten, term_count};
+use crate::budget::Budget;
+use crate::inputs::Scaling;
+use crate::{Error, Result};
+
+/// A direction in which standardised points spread less than this share is taken for rounding.
+const FLAT: f64 = 1e-5;
+/// Likewise for a combination of monomials, such as a circle on which the points lie.
+const VANISHING: f64 = 1e-7;
+
+#[derive(Clone)]
+pub struct Basis {
+    /// The coordinates and the degree, with no outputs.
+    frame: Polynomial,
+    /// Turns coefficients in this basis into those of monomials.
+    to_monomials: Mat<f64>,
+    /// A row for each point and a column for each polynomial.
+    pub values: Mat<f64>,
+    pub weights: Vec<f64>,
+    /// The least spread that was kept, as a share of the largest.
+    pub thinnest: f64,
+}
+
+impl Basis {
+    /// The basis of the polynomials whose degree is below `order`.
+    pub fn new(
+        points: &Points,
+        weights: &[f64],
+        order: usize,
+        budget: Budget,
+        job: &Job,
+    ) -> Result<Self> {
+        let (center, axes, thinnest) = match order {
+            0 | 1 => (vec![0.0; points.dim()], Mat::zeros(points.dim(), 0), 1.0),
+            _ => hull(points, weights)?,
+        };
+        let rank = axes.ncols();
+        let terms = term_count(rank, order);
+        if terms > MAX_TERMS as f64 {
+            let (what, remedy) = ("the number of polynomial terms".into(), "use a lower order");
+            return Err(Error::PastLimit { what, found: terms, limit: MAX_TERMS, remedy });
+        }
+        let len = points.len();
+        budget.require(8.0 * 6.0 * len as f64 * terms, || {
+            format!("{terms} polynomial terms on {len} points")
+        })?;
+        job.check()?;
+        let axes = flatten(axes.as_ref());
+        let frame = Polynomial { center, axes, rank, order, outputs: 0, coefficients: Vec::new() };
+        let design = frame.design(points.matrix());
+        let (values, to_monomials) = if order <= 2 {
+            // Constant and white coordinates are orthogonal already.
+            let scale = faer::Scale(weights.iter().sum::<f64>().sqrt().recip());
+            let identity = Mat::<f64>::identity(design.ncols(), design.ncols());
+            (design * scale, identity * scale)
+        } else {
+            let weighted = |i: usize, j| weights[i].sqrt() * design[(i, j)];
+            let whitening =
+                whitening(Mat::from_fn(points.len(), design.ncols(), weighted), VANISHING)?.0;
+            (product(design.as_ref(), whitening.as_ref()), whitening)
+        };
+        Ok(Self { frame, to_monomials, values, weights: weights.to_vec(), thinnest })
+    }
+
+    pub fn len(&self) -> usize {
+        self.values.ncols()
+    }
+
+    /// The same polynomials with the points in another order.
+    pub fn reordered(&self, order: &[usize]) -> Self {
+        Self {
+            frame: self.frame.clone(),
+            to_monomials: self.to_monomials.clone(),
+            values: select_rows(self.values.as_ref(), order),
+            weights: order.iter().map(|&i| self.weights[i]).collect(),
+            thinnest: self.thinnest,
+        }
+    }
+
+    /// The weighted inner products of each polynomial with each column.
+    pub fn correlate(&self, columns: MatRef<'_, f64>) -> Mat<f64> {
+        let (len, count) = columns.shape();
+        let weighted = Mat::from_fn(len, count, |i, k| self.weights[i] * columns[(i, k)]);
+        product(self.values.transpose(), weighted.as_ref())
+    }
+
+    /// Subtracts from each column its least-squares polynomial, and returns the coefficients.
+    pub fn detrend(&self, mut columns: MatMut<'_, f64>) -> Mat<f64> {
+        let mut total = Mat::zeros(self.len(), columns.ncols());
+        // The second pass removes what rounding left, which matters when little else is left.
+        for _ in 0..2 {
+            let coefficients = self.correlate(columns.as_ref());
+            add_product(columns.as_mut(), -1.0, self.values.as_ref(), coefficients.as_ref());
+            total += coefficients;
+        }
+        total
+    }
+
+    /// Each point's influence on the least-squares polynomial at that point, from 0 to 1.
+    pub fn leverages(&self) -> Vec<f64> {
+        let mut leverages = vec![0.0; self.weights.len()];
+        for polynomial in 0..self.len() {
+            for (i, value) in self.values.col_as_slice(polynomial).iter().enumerate() {
+                leverages[i] += self.weights[i] * value * value;
+            }
+        }
+        leverages
+    }
+
+    /// The polynomial with a column of these coefficients for each output.
+    pub fn polynomial(&self, coefficients: MatRef<'_, f64>) -> Polynomial {
+        let monomial = product(self.to_monomials.as_ref(), coefficients);
+        let (outputs, coefficients) = (monomial.ncols(), flatten(monomial.as_ref()));
+        Polynomial { outputs, coefficients, ..self.frame.clone() }
+    }
+
+    /// The weighted mean of the points, if the degree is at least 1.
+    pub fn center(&self) -> &[f64] {
+        &self.frame.center
+    }
+
+    /// Turns an affine basis so that its terms follow the principal axes of the points.
+    /// Returns those axes as orthonormal columns, and the standard deviation along each.
+    pub fn turn_to_principal_axes(&mut self) -> Option<(Mat<f64>, Vec<f64>)> {
+        if self.frame.rank == 0 {
+            return Some((self.frame.axes().to_owned(), Vec::new()));
+        }
+        let svd = self.frame.axes().thin_svd().ok()?;
+        let turned = product(self.values.get(.., 1..), svd.V());
+        self.values.get_mut(.., 1..).copy_from(turned);
+        self.frame.axes = flatten(product(self.frame.axes(), svd.V()).as_ref());
+        Some((
+            svd.U().to_owned(),
+            svd.S().column_vector().iter().map(|value| value.recip()).collect(),
+        ))
+    }
+
+    /// Says which terms the data left undetermined, if any.
+    pub fn note(&self) -> Option<String> {
+        let (kept, all) = (self.len(), term_count(self.frame.dim(), self.frame.order));
+        ((kept as f64) < all).then(|| {
+            format!(
+                "The data determine {kept} of the {all} polynomial terms (there are few points, or \
+                 columns depend on each other, as categories do); the rest were dropped."
+            )
+        })
+    }
+}
+
+/// The mean, a matrix that whitens the deviations within their span, and its relative thinness.
+fn hull(points: &Points, weights: &[f64]) -> Result<(Vec<f64>, Mat<f64>, f64)> {
+    let (x, total) = (points.matrix(), weights.iter().sum::<f64>());
+    let standard = |axis| Scaling::standard((0..x.nrows()).map(|i| x[(i, axis)]), weights);
+    let scalings: Vec<Scaling> = (0..points.dim()).map(standard).collect();
+    let inverse: Vec<f64> =
+        scalings.iter().map(|s| if s.unit > 0.0 { 1.0 / s.unit } else { 0.0 }).collect();
+    let roots: Vec<f64> = weights.iter().map(|weight| (weight / total).sqrt()).collect();
+    let standardised =
+        |i: usize, j: usize| roots[i] * (x[(i, j)] - scalings[j].center) * inverse[j];
+    let (whitening, thinnest) = whitening(Mat::from_fn(x.nrows(), x.ncols(), standardised), FLAT)?;
+    let (dim, rank) = whitening.shape();
+    let mut axes = Mat::from_fn(dim, rank, |i, j| inverse[i] * whitening[(i, j)]);
+    if 0 < rank && rank < dim {
+        let span = Mat::from_fn(dim, rank, |i, j| scalings[i].unit * whitening[(i, j)]);
+        let span = span.qr().compute_thin_Q();
+        axes = &span * (span.transpose() * axes);
+    }
+    Ok((scalings.iter().map(|scaling| scaling.center).collect(), axes, thinnest))
+}
+
+/// `V Σ⁻¹` for the singular values above `cutoff` times the largest, and the least such ratio.
+fn whitening(matrix: Mat<f64>, cutoff: f64) -> Result<(Mat<f64>, f64)> {
+    let width = matrix.ncols();
+    if width == 0 || matrix.norm_max() == 0.0 {
+        return Ok((Mat::zeros(width, 0), 1.0));
+    }
+    let square = if matrix.nrows() > width { matrix.qr().thin_R().to_owned() } else { matrix };
+    let svd = square.thin_svd().map_err(|_| Error::Overflow)?;
+    let values = svd.S().column_vector();
+    let rank = values.iter().filter(|&&value| value > cutoff * values[0]).count();
+    let thinnest = values[rank.saturating_sub(1)] / values[0];
+    Ok((Mat::from_fn(width, rank, |i, j| svd.V()[(i, j)] / values[j]), thinnest))
+}

@@ -1,0 +1,91 @@
+//! The search for the lam with the least validation error.
+
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::SliceRandom;
+
+use crate::Result;
+
+/// One value of lam and how it fared.
+#[derive(Clone, Copy, Debug)]
+pub struct Trial {
+    pub lam: f64,
+    /// The mean square validation error, or infinity if the fit failed.
+    pub error: f64,
+    /// The share of the model's freedom that was used: 0 is the polynomial, 1 interpolates.
+    pub freedom: f64,
+}
+
+/// The trial with the least error; of equals, the smoothest.
+pub fn best(trials: &[Trial]) -> Option<Trial> {
+    let order = |a: &Trial, b: &Trial| a.error.total_cmp(&b.error).then(b.lam.total_cmp(&a.lam));
+    trials.iter().copied().min_by(order)
+}
+
+/// `0..len` in an order that depends on the seed alone.
+pub fn shuffled(len: usize, seed: u64) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..len).collect();
+    order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+    order
+}
+
+/// Tries lam by decades in both directions from `start`, as far as a better error is possible.
+/// `points` is the number that the freedom is a share of.
+pub fn scan(
+    start: f64,
+    points: usize,
+    attempt: &mut impl FnMut(f64) -> Result<Trial>,
+) -> Result<Vec<Trial>> {
+    const MOST_DECADES: usize = 120;
+    let mut trials = vec![attempt(start)?];
+    for factor in [0.1, 10.0] {
+        let mut last = trials[0];
+        let mut gain = 0.0;
+        for _ in 0..MOST_DECADES {
+            let least = best(&trials).map_or(last.error, |trial| trial.error);
+            let done = if factor < 1.0 {
+                // A plateau of heavy smoothing may hide a better fit, so only bad overfits stop it.
+                let overfits = last.error > 1.3 * least && last.freedom > 0.3;
+                !last.error.is_finite() || overfits || (last.freedom > 0.99 && gain < 1e-3)
+            } else {
+                let is_polynomial = last.freedom * (points as f64) < 0.02;
+                last.error.is_finite() && (last.error > 4.0 * least || is_polynomial)
+            };
+            if done || least == 0.0 {
+                break;
+            }
+            let next = attempt(last.lam * factor)?;
+            gain = 1.0 - next.error / last.error;
+            trials.push(next);
+            last = next;
+        }
+    }
+    Ok(trials)
+}
+
+/// Adds up to `steps` trials at the vertices of parabolas in `ln lam` through the best one.
+pub fn refine(
+    trials: &mut Vec<Trial>,
+    steps: usize,
+    attempt: &mut impl FnMut(f64) -> Result<Trial>,
+) -> Result<()> {
+    for _ in 0..steps {
+        trials.sort_by(|a, b| a.lam.total_cmp(&b.lam));
+        let Some(middle) = best(trials) else { break };
+        let Some(around) = trials.windows(3).find(|three| three[1].lam == middle.lam) else {
+            break;
+        };
+        let relative = |t: Trial| ((t.lam / middle.lam).ln(), (t.error / middle.error).ln());
+        let ((left, left_rise), (right, right_rise)) = (relative(around[0]), relative(around[2]));
+        let curvature = (right_rise / right - left_rise / left) / (right - left);
+        let vertex = (right - right_rise / right / curvature) / 2.0;
+        // A wide bracket is worth a look even where the parabola promises nothing.
+        let step = match vertex.abs() {
+            0.03..=f64::MAX => vertex,
+            0.0..0.03 if right - left > 1.5 => (if right > -left { right } else { left }) / 4.0,
+            _ => break,
+        };
+        trials.push(attempt(middle.lam * step.exp())?);
+    }
+    Ok(())
+}

@@ -1,0 +1,222 @@
+//! The user's data: named columns of numbers or categories.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use crate::{Error, Result};
+
+/// One column of a table.
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub(crate) name: String,
+    /// The numbers, or each row's index into `levels`. NaN marks a missing value.
+    pub(crate) values: Vec<f64>,
+    /// The labels, if this is a column of categories.
+    pub(crate) levels: Option<Vec<String>>,
+}
+
+impl Column {
+    /// A column of numbers. NaN marks a missing value.
+    pub fn numbers(name: impl Into<String>, values: Vec<f64>) -> Self {
+        Self { name: name.into(), values, levels: None }
+    }
+
+    /// A column of categories. `None` marks a missing value.
+    pub fn categories<'a>(
+        name: impl Into<String>,
+        labels: impl IntoIterator<Item = Option<&'a str>>,
+    ) -> Self {
+        let mut levels = Vec::new();
+        let mut codes = HashMap::new();
+        let mut code = |label: &'a str| {
+            *codes.entry(label).or_insert_with(|| {
+                levels.push(label.to_owned());
+                (levels.len() - 1) as f64
+            })
+        };
+        let values = labels.into_iter().map(|label| label.map_or(f64::NAN, &mut code)).collect();
+        Self { name: name.into(), values, levels: Some(levels) }
+    }
+
+    /// The column's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The values of a column of numbers.
+    pub fn as_numbers(&self) -> Option<&[f64]> {
+        self.levels.is_none().then_some(&self.values)
+    }
+
+    /// The label in a row of a column of categories, unless it is missing.
+    pub fn label(&self, row: usize) -> Option<&str> {
+        let code = self.values.get(row).filter(|code| code.is_finite())?;
+        Some(&self.levels.as_ref()?[*code as usize])
+    }
+}
+
+/// Columns of equal length.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub(crate) columns: Vec<Column>,
+    rows: usize,
+    pub(crate) named: bool,
+    lines: Option<Vec<u64>>,
+}
+
+impl Table {
+    /// A table whose columns a model matches by name.
+    pub fn new(columns: Vec<Column>) -> Result<Self> {
+        let mut names = HashSet::new();
+        if let Some(repeated) = columns.iter().find(|column| !names.insert(&column.name)) {
+            return Err(Error::DuplicateColumn(repeated.name.clone()));
+        }
+        let Some(first) = columns.first() else {
+            return Err(Error::Shape("the table has no input columns; give at least one".into()));
+        };
+        let table = Self { rows: first.values.len(), columns, named: true, lines: None };
+        table.columns.iter().try_for_each(|column| table.check_length(column))?;
+        Ok(table)
+    }
+
+    /// A table whose columns a model matches by position. They are renamed `x0`, `x1` and so on.
+    pub fn unnamed(mut columns: Vec<Column>) -> Result<Self> {
+        for (index, column) in columns.iter_mut().enumerate() {
+            column.name = format!("x{index}");
+        }
+        Ok(Self { named: false, ..Self::new(columns)? })
+    }
+
+    /// An [unnamed](Self::unnamed) table of numbers, given row after row.
+    pub fn from_rows(values: &[f64], width: usize) -> Result<Self> {
+        if width == 0 || !values.len().is_multiple_of(width) {
+            let count = values.len();
+            return Err(Error::Shape(format!(
+                "{count} values do not make rows of {width} columns"
+            )));
+        }
+        let mut columns = vec![Vec::new(); width];
+        // In blocks, so that each part of `values` comes from memory once.
+        for block in values.chunks(512 * width) {
+            for (index, column) in columns.iter_mut().enumerate() {
+                column.extend(block[index..].iter().step_by(width));
+            }
+        }
+        Self::unnamed(columns.into_iter().map(|values| Column::numbers("", values)).collect())
+    }
+
+    /// Makes messages name each row by its line in a file.
+    pub fn with_line_numbers(self, lines: Vec<u64>) -> Self {
+        Self { lines: Some(lines), ..self }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The columns.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    pub(crate) fn row_name(&self, row: usize) -> RowName {
+        let line = self.lines.as_ref().and_then(|lines| lines.get(row));
+        line.map_or(RowName::Index(row), |&line| RowName::Line(line))
+    }
+
+    /// Fails if `column` has a label where there should be a number.
+    pub(crate) fn require_numbers(&self, column: &Column) -> Result<()> {
+        let labelled = || (0..self.rows).filter_map(|row| Some((row, column.label(row)?)));
+        let not_numeric = || labelled().find(|(_, text)| text.parse::<f64>().is_err());
+        match column.levels.as_ref().and_then(|_| not_numeric().or(labelled().next())) {
+            None => Ok(()),
+            Some((row, text)) => Err(Error::NotANumber {
+                column: column.name.clone(),
+                row: self.row_name(row),
+                text: text.into(),
+            }),
+        }
+    }
+
+    fn check_length(&self, column: &Column) -> Result<()> {
+        if column.values.len() == self.rows {
+            return Ok(());
+        }
+        let (name, found, rows) = (&column.name, column.values.len(), self.rows);
+        Err(Error::Shape(format!("{name:?} has {found} rows, but the inputs have {rows}")))
+    }
+}
+
+/// The position of `name` among `names`, whatever its letter case if that is not ambiguous.
+pub fn find_column(name: &str, names: &[impl AsRef<str>]) -> Result<usize> {
+    let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+    if let Some(index) = names.iter().position(|&other| other == name) {
+        return Ok(index);
+    }
+    let plain = |name: &str| name.trim().to_lowercase();
+    let wanted = plain(name);
+    let likeness = |other: &&str| strsim::jaro_winkler(&wanted, &plain(other));
+    let mut ranked: Vec<(f64, usize)> = names.iter().map(likeness).zip(0..).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    if ranked.iter().filter(|(_, index)| plain(names[*index]) == wanted).count() == 1 {
+        return Ok(ranked[0].1);
+    }
+    let nearest = ranked.iter().take(3).map(|&(_, index)| names[index].into()).collect();
+    Err(Error::UnknownColumn { name: name.into(), nearest })
+}
+
+/// How a message refers to a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowName {
+    /// Its position, counted from 0.
+    Index(usize),
+    /// Its line in a file, counted from 1.
+    Line(u64),
+}
+
+impl fmt::Display for RowName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Index(index) => write!(f, "row {index}"),
+            Self::Line(line) => write!(f, "line {line}"),
+        }
+    }
+}
+
+/// Training data: inputs, one or more targets, and perhaps weights.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    pub(crate) inputs: Table,
+    pub(crate) targets: Vec<Column>,
+    weights: Option<Vec<f64>>,
+}
+
+impl Dataset {
+    /// Pairs each row of `inputs` with that row of each target.
+    pub fn new(inputs: Table, targets: Vec<Column>) -> Result<Self> {
+        if targets.is_empty() {
+            return Err(Error::NoData("no target was given"));
+        }
+        for target in &targets {
+            inputs.check_length(target)?;
+            inputs.require_numbers(target)?;
+        }
+        Ok(Self { inputs, targets, weights: None })
+    }
+
+    /// Gives each row a weight. A weight of `k` means `k` copies of the row.
+    pub fn with_weights(self, weights: Vec<f64>) -> Result<Self> {
+        let weights = Column::numbers("sample_weight", weights);
+        self.inputs.check_length(&weights)?;
+        if let Some(row) = weights.values.iter().position(|w| !(0.0..f64::INFINITY).contains(w)) {
+            let weight = weights.values[row];
+            return Err(Error::BadWeight { row: self.inputs.row_name(row), weight });
+        }
+        Ok(Self { weights: Some(weights.values), ..self })
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+}

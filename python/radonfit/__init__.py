@@ -1,0 +1,28 @@
+"""Fit splines and sparse networks to data, with no tuning."""
+
+from __future__ import annotations
+
+from ._native import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._polynomial import Polynomial
+    from ._regressor import RadonRegressor, load
+
+__all__ = ["Polynomial", "RadonRegressor", "__version__", "load"]
+
+# Imported on first use, so that the command loads neither NumPy nor scikit-learn.
+_MODULES = {"Polynomial": "._polynomial", "RadonRegressor": "._regressor", "load": "._regressor"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(_MODULES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

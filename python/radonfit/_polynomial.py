@@ -1,0 +1,39 @@
+"""The unpenalised part of a model."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+
+
+class Polynomial:
+    """A polynomial in a model's features, in the user's units. Call it to evaluate it.
+
+    Attributes
+    ----------
+    degree : int
+    intercept : float or ndarray of shape (n_targets,)
+        The value at the origin.
+    slopes : ndarray of shape (n_features,) or (n_targets, n_features)
+        The gradient at the origin. With ``intercept``, it is all of an affine polynomial.
+    """
+
+    def __init__(self, model: _native.Model, target_shape: tuple[int, ...]) -> None:
+        self._model = model
+        self._target_shape = target_shape
+        native = model.polynomial()
+        self.degree = native.degree()
+        self.intercept = np.reshape(native.intercept(), target_shape)[()]
+        self.slopes = np.reshape(native.slopes(), (*target_shape, len(model.feature_names())))
+
+    def __call__(self, features: ArrayLike) -> NDArray[np.float64]:
+        """Evaluate at an array of shape (n_samples, n_features), with columns ``features_``."""
+        points = np.asarray(features, dtype=np.float64)
+        if points.ndim != 2:
+            raise ValueError(f"expected a row for each point, but the shape is {points.shape}")
+        return self._model.polynomial().values(points).reshape(len(points), *self._target_shape)
+
+    def __repr__(self) -> str:
+        return f"Polynomial(degree={self.degree}, intercept={self.intercept}, slopes={self.slopes})"

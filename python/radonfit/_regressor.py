@@ -1,0 +1,283 @@
+"""The scikit-learn estimator."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _native
+from ._polynomial import Polynomial
+from ._tables import as_floats, as_inputs, target_names
+
+Array = NDArray[np.float64]
+
+
+class RadonRegressor(RegressorMixin, BaseEstimator):
+    """The function that minimises ``sum(w * (y - f(x))**2) + lam * ||L_R f||_p**p``.
+
+    Columns of numbers and of categories are encoded and scaled inside the model.
+
+    Parameters
+    ----------
+    p : {2, 1}, default=2
+        2 gives a spline; 1 gives a ReLU network with a skip connection, of its own width.
+    operator : str, default="auto"
+        "linear", "thin_plate", "cubic" (also "relu"), "quintic" or "laplacian:GAMMA".
+        "auto" is chosen by validation at p = 2, and is "relu" at p = 1.
+    lam : float or "auto", default="auto"
+        The weight of the penalty. 0 interpolates, at p = 2. "auto" is chosen by validation.
+    scale : {"auto", "standard", "none"}, default="auto"
+        Whether columns of numbers are divided by their standard deviations. "auto" does so.
+    solver : {"auto", "direct"}, default="auto"
+        The solver at p = 2.
+    tol : float, optional
+        The largest relative residual (p = 2) or duality gap (p = 1) that counts as converged.
+    missing : {"error", "drop", "impute"}, default="error"
+        What to do about missing and infinite values in the training data.
+    random_state : int, RandomState or None, default=0
+        The seed of validation samples and of the search for neurons.
+    n_threads : int, optional
+        The most threads to use. By default ``OMP_NUM_THREADS``, or else all cores.
+    memory_limit : int or str, optional
+        Bytes, or a size such as "2GB". By default, what the machine has available.
+    verbose : bool, default=False
+        Whether to print progress to standard error.
+
+    Attributes
+    ----------
+    lam_ : float
+    operator_ : str
+    objective_ : float
+    converged_ : bool
+        If false, ``fit`` has raised ``ConvergenceWarning``.
+    gap_ : float or None
+        At p = 1, the duality gap relative to the objective.
+    certified_ : bool
+        Whether ``gap_`` is proven, and not an estimate.
+    report_ : dict
+        What the fit chose, how well it did, and what it did to the data.
+    features_ : list of str
+        Each column of numbers that is used, and "column=category" for each indicator.
+    polynomial_ : Polynomial
+        The unpenalised part of the model, as a function of ``features_``.
+    directions_, offsets_, coef_ : ndarrays of shapes (K, len(features_)), (K,), (K,)
+        At p = 1 only: the model is ``polynomial_(x) + relu(x @ directions_.T - offsets_) @ coef_``.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from radonfit import RadonRegressor
+    >>> X = np.linspace(0, 3, 30)[:, None]
+    >>> model = RadonRegressor().fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[1.0]]).round(3), model.gradient([[1.0]]).round(3)
+    (array([0.841]), array([[0.54]]))
+    """
+
+    # Only the types are checked here; the core checks the values.
+    _TYPES: ClassVar[dict[str, tuple[type, ...]]] = {
+        "p": (Real,),
+        "operator": (str,),
+        "lam": (Real, str),
+        "scale": (str,),
+        "solver": (str,),
+        "tol": (Real, type(None)),
+        "missing": (str,),
+        "memory_limit": (Real, str, type(None)),
+    }
+
+    def __init__(
+        self,
+        p: float = 2.0,
+        *,
+        operator: str = "auto",
+        lam: float | str = "auto",
+        scale: str = "auto",
+        solver: str = "auto",
+        tol: float | None = None,
+        missing: str = "error",
+        random_state: int | np.random.RandomState | None = 0,
+        n_threads: int | None = None,
+        memory_limit: float | str | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.p = p
+        self.operator = operator
+        self.lam = lam
+        self.scale = scale
+        self.solver = solver
+        self.tol = tol
+        self.missing = missing
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.memory_limit = memory_limit
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model. If that fails or is interrupted, an earlier fit is kept.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+        y : array-like of shape (n_samples,) or, at p = 2, (n_samples, n_targets)
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight of k means k copies of the row.
+        """
+        options, inputs = self._options(), as_inputs(X)
+        if y is None:
+            raise ValueError("RadonRegressor requires y to be passed, but the target y is None")
+        values = as_floats(y, "y", ensure_2d=False)
+        if self.p != 2 and values.shape[1:] == (1,):
+            values = column_or_1d(values, warn=True)
+        columns = values.reshape(len(values), -1).T
+        targets = list(zip(target_names(y, len(columns)), columns, strict=True))
+        weights = None if sample_weight is None else _weights(sample_weight, len(values))
+
+        progress = _progress_printer() if self.verbose else None
+        model = _native.fit(inputs, targets, weights, options, progress)
+        self._adopt(model, values.shape[1:])
+        if shortfall := model.shortfall():
+            warnings.warn(shortfall, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return the values, of shape (n_samples,) or (n_samples, n_targets)."""
+        return self._evaluate(X, 0)
+
+    def gradient(self, X: Any) -> Array:
+        """Return the derivatives by each column of X: (n_samples, [n_targets,] n_columns).
+
+        Those by a column of categories are NaN.
+        """
+        return self._evaluate(X, 1)
+
+    def hessian(self, X: Any) -> Array:
+        """Return the second derivatives: (n_samples, [n_targets,] n_columns, n_columns).
+
+        They are NaN at a training point where the kernel has none, as thin_plate does not.
+        """
+        return self._evaluate(X, 2)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file, which :func:`load`, Rust and the command line read."""
+        check_is_fitted(self)
+        self._model.save(path)
+
+    @property
+    def polynomial_(self) -> Polynomial:
+        """The unpenalised part of the model."""
+        check_is_fitted(self)
+        return Polynomial(self._model, self._target_shape)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self.p == 2
+        tags.input_tags.allow_nan = self.missing == "impute"
+        return tags
+
+    def _options(self) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in self._TYPES}
+        for name, value in options.items():
+            if not isinstance(value, self._TYPES[name]):
+                kinds = " or ".join(kind.__name__ for kind in self._TYPES[name])
+                raise TypeError(f"{name} is {value!r}, but it must be of type {kinds}")
+        seed: Any = self.random_state
+        if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**64):
+            seed = check_random_state(seed).randint(2**31)
+        return {**options, "random_state": int(seed), "n_threads": self._threads()}
+
+    def _threads(self) -> int | None:
+        count: Any = self.n_threads
+        if count is None or count == -1:
+            return None
+        if not isinstance(count, Integral) or count < 1:
+            raise ValueError(f"n_threads is {count!r}, but it must be None or at least 1")
+        return int(count)
+
+    def _adopt(self, model: _native.Model, target_shape: tuple[int, ...]) -> None:
+        for name in ("feature_names_in_", "directions_", "offsets_", "coef_"):
+            vars(self).pop(name, None)
+        self._model, self._target_shape = model, target_shape
+        names, named = model.input_names()
+        self.n_features_in_ = len(names)
+        if named:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        self.features_ = model.feature_names()
+
+        report: dict[str, Any] = json.loads(model.report_json())
+        if not target_shape:
+            for name in ("spread", "training_error", "validation_error"):
+                report[name] = report[name][0] if report[name] else None
+        self.report_ = report
+        self.lam_: float = report["lam"]
+        self.operator_: str = report["operator"]
+        self.objective_: float = report["objective"]
+        self.converged_: bool = report["converged"]
+        self.gap_: float | None = report["gap"]
+        self.certified_: bool = report["certified"]
+        if neurons := model.neurons():
+            directions, self.offsets_, self.coef_ = neurons
+            self.directions_ = directions.reshape(len(self.coef_), len(self.features_))
+
+    def _evaluate(self, X: Any, order: int) -> Array:
+        if not hasattr(self, "_model"):
+            check_is_fitted(self)
+        inputs = as_inputs(X)
+        # scikit-learn's checks of names and sizes cost more than a small prediction.
+        plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
+        if not (plain and X.shape[1] == self.n_features_in_):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        values, incomplete, notes = self._model.evaluate(inputs, order, self._threads())
+        if incomplete:
+            raise ValueError(
+                f"Input X contains NaN or infinity in {incomplete} of its rows; fill them in, "
+                'or fit with missing="impute"'
+            )
+        for note in notes:
+            warnings.warn(note, UserWarning, stacklevel=3)
+        return values.reshape(-1, *self._target_shape, *[self.n_features_in_] * order)
+
+
+def load(path: str | PathLike[str]) -> RadonRegressor:
+    """Read a model file, as ``save`` and ``radonfit fit`` write. No code in it is run."""
+    model = _native.Model.load(path)
+    targets = len(json.loads(model.report_json())["targets"])
+    estimator = RadonRegressor(**model.parameters())
+    estimator._adopt(model, () if targets == 1 else (targets,))
+    return estimator
+
+
+def _weights(sample_weight: Any, rows: int) -> Array:
+    if isinstance(sample_weight, Real):
+        return np.full(rows, float(sample_weight))
+    weights = as_floats(sample_weight, "sample_weight", ensure_2d=False)
+    if weights.ndim != 1:
+        raise ValueError(f"sample_weight must be 1-D, but its shape is {weights.shape}")
+    return weights
+
+
+def _progress_printer() -> Callable[[str, float], None]:
+    """Print a line for each stage, and then one every few seconds."""
+    last_stage, last_time = "", 0.0
+
+    def show(stage: str, fraction: float) -> None:
+        nonlocal last_stage, last_time
+        if stage != last_stage or time.monotonic() > last_time + 5:
+            last_stage, last_time = stage, time.monotonic()
+            print(f"radonfit: {stage}, {fraction:.0%}", file=sys.stderr)
+
+    return show

@@ -1,0 +1,67 @@
+"""Arrays and data frames in the forms that the native module takes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+if TYPE_CHECKING:
+    from ._native import _Cells, _Inputs
+
+SECONDS_PER_DAY = 86_400
+
+
+def as_floats(values: Any, name: str, *, ensure_2d: bool) -> NDArray[np.float64]:
+    """Convert to doubles. NaN is let through, so that the core can name its row and column."""
+    if np.ma.isMaskedArray(values):
+        values = values.astype(np.float64).filled(np.nan)
+    array = check_array(
+        values, dtype=np.float64, ensure_2d=ensure_2d, ensure_all_finite=False, input_name=name
+    )
+    return np.require(array, requirements="A")
+
+
+def as_inputs(X: Any) -> _Inputs:
+    """A matrix of numbers or, for a data frame, its columns and their names."""
+    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
+        return np.require(X, requirements="A")
+    if not nw.dependencies.is_into_dataframe(X):
+        return as_floats(X, "X", ensure_2d=True)
+    frame = nw.from_native(X, eager_only=True)
+    named = all(isinstance(name, str) for name in frame.columns)
+    return [_cells(column) for column in frame.iter_columns()], frame.columns if named else None
+
+
+def _cells(column: nw.Series[Any]) -> _Cells:
+    dtype = column.dtype
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=np.float64)
+    if dtype in (nw.Date, nw.Datetime, nw.Duration):
+        # Days, as on the command line.
+        if dtype == nw.Duration:
+            microseconds = column.dt.total_microseconds()
+        else:
+            microseconds = column.dt.timestamp("us")
+        return np.asarray(microseconds.cast(nw.Float64).to_numpy()) / 1e6 / SECONDS_PER_DAY
+    cells, missing = column.to_list(), column.is_null().to_list()
+    if any(isinstance(cell, complex) for cell in cells[:1]):
+        raise ValueError(f"Complex data not supported, as in column {column.name!r}")
+    labels = [None if absent else _label(cell) for cell, absent in zip(cells, missing, strict=True)]
+    return labels, dtype in (nw.Categorical, nw.Enum)
+
+
+def _label(cell: object) -> str:
+    # pandas turns whole numbers into floats as soon as one is missing.
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def target_names(y: Any, count: int) -> list[str]:
+    """The names of a series or a frame's columns, or else made-up ones."""
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    if len(names) == count and all(name and isinstance(name, str) for name in names):
+        return names
+    return ["y"] if count == 1 else [f"y{k}" for k in range(count)]
