@@ -91,7 +91,7 @@ mod tests {
         for i in -20_000..20_000 {
             for x in [(f64::from(i) * 0.0345).exp(), 1.0 + f64::from(i) * 1e-9] {
                 let wide = vectorized!(|simd| first_lane(F64::splat(simd, x).ln()));
-                let scalar = first_lane(F64::splat(pulp::Scalar::new(), x).ln());
+                let scalar = first_lane(F64::splat(pulp::Scalar128b, x).ln());
                 for got in [wide, scalar] {
                     assert!((got - x.ln()).abs() <= 7e-16 * x.ln().abs(), "ln {x} = {got}");
                 }
@@ -104,7 +104,7 @@ mod tests {
         for i in -20_000..20_000 {
             for x in [f64::from(i) * 0.0345, f64::from(i) * 1e-4, f64::from(i) * 1e-15] {
                 let wide = vectorized!(|simd| first_lane(F64::splat(simd, x).exp_m1()));
-                let scalar = first_lane(F64::splat(pulp::Scalar::new(), x).exp_m1());
+                let scalar = first_lane(F64::splat(pulp::Scalar128b, x).exp_m1());
                 for got in [wide, scalar] {
                     assert!((got - x.exp_m1()).abs() <= 7e-16 * got.abs(), "expm1 {x} = {got}");
                 }

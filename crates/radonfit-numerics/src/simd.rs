@@ -18,7 +18,7 @@ macro_rules! vectorized {
             #[cfg(target_arch = "aarch64")]
             pulp::Arch::Neon($simd) => vectorized!(@enter $simd, $body),
             _ => {
-                let $simd = pulp::Scalar::new();
+                let $simd = pulp::Scalar128b;
                 $body
             }
         }

@@ -80,13 +80,13 @@ fn run(data: &Dataset, options: &Options, job: &Job) -> Result<Fit> {
     } else {
         network::fit(&prepared, options, job)?
     };
-    if !(solved.polynomial.is_finite() && solved.loss.iter().all(|loss| loss.is_finite())) {
-        return Err(Error::Overflow);
-    }
     let report = Report {
         seconds: start.elapsed().as_secs_f64(),
         ..report(data, options, &prepared, &solved)
     };
+    if !(solved.polynomial.is_finite() && report.lam.is_finite() && report.objective.is_finite()) {
+        return Err(Error::Overflow);
+    }
     let converged = report.converged;
     let model = Model::new(options.clone(), prepared, solved.polynomial, solved.remainder, report);
     Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
@@ -121,10 +121,13 @@ fn report(data: &Dataset, options: &Options, prepared: &Prepared, solved: &Solve
         .collect();
     lam_curve.sort_by(|a, b| a.lam.total_cmp(&b.lam));
 
-    let in_user_units = |values: &[f64]| -> f64 {
-        values.iter().zip(&units).map(|(value, unit)| weight_unit * unit * unit * value).sum()
+    // Roots are scaled, not squares, so that nothing overflows unless the result does.
+    let root = |squares: &[f64]| -> f64 {
+        let roots = squares.iter().zip(&units).map(|(square, unit)| square.sqrt() * unit);
+        roots.fold(0.0, f64::hypot) * weight_unit.sqrt()
     };
-    let penalty = in_user_units(&solved.penalty);
+    let total = |k: usize| solved.loss[k] + scatter[k] + solved.lam * solved.penalty[k];
+    let objectives: Vec<f64> = (0..units.len()).map(total).collect();
     Report {
         p: options.p,
         operator: solved.operator.name(options.p),
@@ -134,8 +137,8 @@ fn report(data: &Dataset, options: &Options, prepared: &Prepared, solved: &Solve
         targets: data.targets.iter().map(|target| target.name().into()).collect(),
         lam,
         lam_curve,
-        objective: in_user_units(&solved.loss) + in_user_units(scatter) + solved.lam * penalty,
-        seminorm: ((penalty.ln() - solved.ln_lam_unit) / options.p).exp(),
+        objective: root(&objectives).powi(2),
+        seminorm: ((2.0 * root(&solved.penalty).ln() - solved.ln_lam_unit) / options.p).exp(),
         spread: errors(&variation, total_weight),
         training_error: errors(&solved.loss, total_weight),
         validation_error: errors(&solved.validation, 1.0),

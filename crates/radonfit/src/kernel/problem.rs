@@ -24,7 +24,7 @@ pub struct Problem {
 }
 
 enum Method {
-    /// The polynomial passes through every point.
+    /// The polynomial is all that the points determine.
     Polynomial,
     Line,
     Dense(Box<dense::System>),
@@ -78,9 +78,9 @@ impl Problem {
         let mut values = sample.values.clone();
         let trend = basis.detrend(values.as_mut());
         let points = &sample.points;
-        if basis.len() == sample.len() || is_line(sample, operator) {
-            let method =
-                if basis.len() == sample.len() { Method::Polynomial } else { Method::Line };
+        let is_polynomial = basis.len() == sample.len() || points.dim() == 0;
+        if is_polynomial || is_line(sample, operator) {
+            let method = if is_polynomial { Method::Polynomial } else { Method::Line };
             return Ok(Self { operator, points: points.clone(), basis, values, trend, method });
         }
         let order = dense::Order::new(points, &basis, seed, job)?;
@@ -102,14 +102,14 @@ impl Problem {
         }
     }
 
-    /// The start from which solvers fill in a solution: all zeros.
+    /// The start from which solvers fill in a solution.
     pub fn trend_alone(&self, lam: f64) -> Solution {
         let (len, outputs) = self.values.shape();
         Solution {
             lam,
             coefficients: Mat::zeros(len, outputs),
             polynomial: Mat::zeros(self.basis.len(), outputs),
-            misfit: Mat::zeros(len, outputs),
+            misfit: self.values.clone(),
             residual: 0.0,
             iterations: 0,
             inverse_diagonal: Vec::new(),

@@ -4,7 +4,7 @@
 use radonfit_numerics::Job;
 
 use super::problem::Problem;
-use super::rounds::Solver;
+use super::rounds::{LEAST_LAM, Solver};
 use crate::Result;
 use crate::budget::Budget;
 use crate::inputs::Sample;
@@ -43,7 +43,7 @@ pub fn choose(
 ) -> Result<Choice> {
     job.stage("choosing lam");
     // Above the largest lam the model is affine; the margin allows for a search that fell short.
-    let first = (1.5 * Solver::new(whole, seed, budget).largest_lam(job)?).max(1e-12);
+    let first = (1.5 * Solver::new(whole, seed, budget).largest_lam(job)?).max(LEAST_LAM);
     if sample.len() < 3 {
         return Ok(Choice::given(first));
     }
@@ -70,7 +70,7 @@ pub fn choose(
     let mut choice = Choice::given(first);
     let mut last_gain = (0, f64::INFINITY);
     for step in 0..MOST_STEPS {
-        let lam = first * STEP.powi(step as i32);
+        let lam = (first * STEP.powi(step as i32)).max(LEAST_LAM);
         let results = job.map(solvers.iter_mut().zip(&folds), |(solver, (problem, held))| {
             solver.follow(lam * to_fold, &inner)?;
             let fitted = problem.export(&solver.neurons);

@@ -120,7 +120,7 @@ impl Problem {
         [1.0].into_iter().chain(self.spreads.iter().map(|s| s * s / (s * s + ridge))).collect()
     }
 
-    /// Where points are few or nearly in a plane, the ridge with the least leave-one-out error.
+    /// Where points are few or nearly in a plane, the largest ridge that leave-one-out favours.
     pub fn validated_ridge(&self) -> Option<f64> {
         if self.rank() == 0 || (self.len() > 5 * self.rank() && self.basis.thinnest > 1e-3) {
             return None;
@@ -144,10 +144,9 @@ impl Problem {
         };
         let variance = dot(&self.spreads, &self.spreads) / self.rank() as f64;
         let ridges = (-10..=4).map(|step| variance * 10f64.powf(f64::from(step) / 2.0));
-        ridges
-            .map(|ridge| (error(ridge), ridge))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|(_, ridge)| ridge)
+        let errors: Vec<(f64, f64)> = ridges.map(|ridge| (ridge, error(ridge))).collect();
+        let least = errors.iter().map(|&(_, error)| error).fold(f64::INFINITY, f64::min);
+        errors.into_iter().rfind(|&(_, error)| error <= 1.02 * least).map(|(ridge, _)| ridge)
     }
 
     /// Subtracts the affine part from `residual`, and returns the loss.

@@ -1,7 +1,7 @@
 //! The rounds of search, sliding and lasso, and the duality gap on which they stop.
 
 use radonfit_numerics::Job;
-use radonfit_numerics::dense::dot;
+use radonfit_numerics::dense::norm;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
@@ -12,6 +12,8 @@ use super::weights::{self, Residual};
 use crate::Result;
 use crate::budget::Budget;
 
+/// Below this, rounding outweighs the penalty and the lasso would keep every neuron.
+pub const LEAST_LAM: f64 = 1e-8;
 const MOST_ROUNDS: usize = 200;
 const SLIDING_STEPS: usize = 35;
 
@@ -42,6 +44,13 @@ pub struct Goal {
     pub aim: f64,
     /// The part of the objective that no function can change.
     pub scatter: f64,
+}
+
+impl Goal {
+    /// The lam that the search and the lasso use. The gap is that of the true one.
+    fn working_lam(self) -> f64 {
+        self.lam.max(LEAST_LAM)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +99,7 @@ impl<'a> Solver<'a> {
 
     /// Improves the neurons until the goal is reached, or the rounds are spent.
     pub fn solve(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
-        self.reweigh(goal.lam, job)?;
+        self.reweigh(goal.working_lam(), job)?;
         if self.problem.rank() <= 1 {
             self.solve_on_line(goal, job)
         } else {
@@ -112,8 +121,8 @@ impl<'a> Solver<'a> {
                 return Ok(outcome);
             }
             peaks.retain(|peak| self.neurons.iter().all(|neuron| neuron.offset() != peak.offset()));
-            self.insert(peaks, goal.lam, 0.0)?;
-            self.reweigh(goal.lam, job)?;
+            self.insert(peaks, goal.working_lam(), 0.0)?;
+            self.reweigh(goal.working_lam(), job)?;
             job.advance(0.03);
             rounds += 1;
         }
@@ -128,12 +137,13 @@ impl<'a> Solver<'a> {
             let decades = (width / FINAL_WIDTH).log10();
             while width > FINAL_WIDTH {
                 // The corners stay round for as long as neurons are clearly missing.
-                let shrink: f64 = match self.round(goal.lam, width, job)? / goal.lam {
-                    1.15.. => 0.87,
-                    1.02.. => 0.78,
-                    _ if width > SETTLING_WIDTH => 0.5,
-                    _ => 0.3,
-                };
+                let shrink: f64 =
+                    match self.round(goal.working_lam(), width, job)? / goal.working_lam() {
+                        1.15.. => 0.87,
+                        1.02.. => 0.78,
+                        _ if width > SETTLING_WIDTH => 0.5,
+                        _ => 0.3,
+                    };
                 job.advance(-shrink.log10() / decades);
                 (width, rounds) = (width * shrink, rounds + 1);
             }
@@ -156,8 +166,8 @@ impl<'a> Solver<'a> {
             }
             best = Some((outcome, neurons));
             job.stage("narrowing the gap");
-            self.insert(peaks, goal.lam, 0.0)?;
-            self.reweigh(goal.lam, job)?;
+            self.insert(peaks, goal.working_lam(), 0.0)?;
+            self.reweigh(goal.working_lam(), job)?;
             width = RESTART_WIDTH;
         }
     }
@@ -184,7 +194,9 @@ impl<'a> Solver<'a> {
     fn insert(&mut self, mut peaks: Vec<Neuron>, lam: f64, gain: f64) -> Result<()> {
         peaks.retain(|peak| peak.weight.abs() > lam);
         peaks.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
-        peaks.truncate(64 + self.neurons.len());
+        // An optimum needs fewer neurons than there are points.
+        let room = (self.problem.len() + 64).saturating_sub(self.neurons.len());
+        peaks.truncate(room.min(64 + self.neurons.len()));
         peaks
             .iter_mut()
             .for_each(|peak| peak.weight = gain * (peak.weight - lam.copysign(peak.weight)));
@@ -200,10 +212,18 @@ impl<'a> Solver<'a> {
     /// The residual, shrunk until no peak exceeds lam, is a point of the dual problem. Its value
     /// bounds the optimum from below if `peaks` holds the highest peak there is.
     fn assess(&self, goal: Goal, peaks: &[Neuron], rounds: usize) -> Outcome {
-        let Residual { pull, loss } = &self.residual;
+        let Residual { pull, loss, aligned } = &self.residual;
         let objective = loss + goal.lam * cost(&self.neurons);
-        let shrink = (goal.lam / highest(peaks)).min(1.0);
-        let bound = shrink * dot(pull, &self.problem.values) - shrink * shrink * loss;
+        let mut height = highest(peaks);
+        if self.problem.rank() > 1 && !self.neurons.is_empty() {
+            // Climbing cannot see what is gained by moving a corner less than it was rounded.
+            let unseen =
+                FINAL_WIDTH * norm(pull) * (self.problem.rank() as f64 / pull.len() as f64).sqrt();
+            height = height.max(goal.working_lam() + unseen);
+        }
+        let shrink = (goal.lam / height).min(1.0);
+        // The correlation of the values is 2 loss + aligned, in which no large terms cancel.
+        let bound = shrink * (2.0 * loss + aligned) - shrink * shrink * loss;
         // Values that are affine to 1e-6 of their spread leave mostly rounding.
         let size = (objective + goal.scatter).max(1e-12 * self.problem.len() as f64);
         Outcome { objective, gap: ((objective - bound) / size).max(0.0), rounds }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul as triangular_matmul};
 use faer::{Accum, Mat, Par};
-use radonfit_numerics::dense::{add_product, chunks, column, product};
+use radonfit_numerics::dense::{add_product, chunks, column, dot, product};
 use radonfit_numerics::{Job, Stopped, lasso};
 
 use super::problem::{Neuron, Problem};
@@ -16,13 +16,16 @@ pub struct Residual {
     /// `2 w_m r_m`: its inner product with a neuron's values is that neuron's correlation.
     pub pull: Vec<f64>,
     pub loss: f64,
+    /// The correlation of the neurons' sum.
+    pub aligned: f64,
 }
 
 impl Residual {
     pub fn new(problem: &Problem, mut unexplained: Vec<f64>) -> Self {
+        let sum: Vec<f64> = problem.values.iter().zip(&unexplained).map(|(y, r)| y - r).collect();
         let loss = problem.project(&mut unexplained);
         unexplained.iter_mut().zip(problem.weights()).for_each(|(r, w)| *r *= 2.0 * w);
-        Self { pull: unexplained, loss }
+        Self { aligned: dot(&unexplained, &sum), pull: unexplained, loss }
     }
 }
 

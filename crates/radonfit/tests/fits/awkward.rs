@@ -28,7 +28,7 @@ fn neither_row_order_nor_threads_nor_copies_change_a_bit() {
 
 #[test]
 fn repeated_points_use_every_value() {
-    let rows = random_rows(40, 1, 3);
+    let rows = random_rows(40, 1, 30);
     let (y, twice) = (wavy(&rows, 0.1), [&rows[..], &rows[..]].concat());
     let spread_out: Vec<f64> = y.iter().map(|y| y + 0.5).chain(y.iter().map(|y| y - 0.5)).collect();
     for options in [spline(2.0, 0.01), network(0.05)] {

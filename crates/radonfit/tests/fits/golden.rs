@@ -31,7 +31,7 @@ fn every_fit_of_a_power_operator_matches() {
         assert_close(&predict(&model, &rows), &at_data, 1e-9);
         let report = model.report();
         assert_close(
-            &[report.seminorm * area.sqrt(), report.objective],
+            &[report.seminorm / area.sqrt(), report.objective],
             &[number("seminorm"), number("objective")],
             1e-9,
         );

@@ -23,7 +23,7 @@ pub fn refine(
     job: &Job,
 ) -> Result<(Solution, bool), Stopped> {
     let (len, outputs) = problem.values.shape();
-    let mut best = Solution { misfit: problem.values.clone(), ..problem.trend_alone(lam) };
+    let mut best = problem.trend_alone(lam);
     let mut sizes: Vec<f64> =
         (0..outputs).map(|k| problem.relative_size(&best.misfit, k)).collect();
     let mut at_limit = vec![false; outputs];

@@ -1,0 +1,122 @@
+//! The command as users run it.
+
+use std::fmt::Write;
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+struct Run {
+    status: i32,
+    out: String,
+    errors: String,
+}
+
+/// A folder with `train.csv`, in which `y = 2x + (kind is b)` and `z = −x`.
+fn workspace() -> TempDir {
+    let mut text = String::from("x,kind,y,z\n");
+    for i in 0..40 {
+        writeln!(text, "{i},{},{},{}", ["a", "b"][i % 2], 2 * i + i % 2, -(i as f64)).unwrap();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("train.csv"), text).unwrap();
+    folder
+}
+
+fn radonfit(folder: &TempDir, arguments: &str) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_radonfit"));
+    let output = command.current_dir(folder).args(arguments.split(' ')).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run {
+        status: output.status.code().unwrap(),
+        out: text(output.stdout),
+        errors: text(output.stderr),
+    }
+}
+
+#[test]
+fn fit_inspect_and_predict() {
+    let folder = workspace();
+    fs::write(folder.path().join("new.csv"), "note,kind,x\nfirst,b,2.5\nsecond,a,\nthird,c,1\n")
+        .unwrap();
+    for p in [1, 2] {
+        let fit =
+            radonfit(&folder, &format!("fit train.csv --target Y --ignore z --p {p} -o m.radon"));
+        assert_eq!(fit.status, 0, "{}", fit.errors);
+        assert!(fit.out.contains("validation RMSE"));
+        assert!(radonfit(&folder, "inspect m.radon").out.starts_with(&fit.out));
+        let report: Value =
+            serde_json::from_str(&radonfit(&folder, "inspect m.radon --json").out).unwrap();
+        assert_eq!(
+            (report["p"].as_f64(), report["inputs"][1]["kind"].as_str()),
+            (Some(p.into()), Some("categories"))
+        );
+
+        let predict = radonfit(&folder, "predict m.radon new.csv");
+        let lines: Vec<&str> = predict.out.lines().collect();
+        assert_eq!((lines[0], lines[2], lines.len()), ("note,kind,x,prediction", "second,a,,", 4));
+        let value: f64 = lines[1].strip_prefix("first,b,2.5,").unwrap().parse().unwrap();
+        assert!((value - 6.0).abs() < 1e-6, "{value}");
+        assert!(predict.errors.contains("no prediction: 1") && predict.errors.contains("line 4"));
+        radonfit(&folder, "predict m.radon new.csv -o out.csv");
+        assert_eq!(fs::read_to_string(folder.path().join("out.csv")).unwrap(), predict.out);
+    }
+}
+
+#[test]
+fn several_targets_and_weights() {
+    let folder = workspace();
+    fs::write(folder.path().join("t.csv"), "x,w,a,b\n0,1,0,5\n0,3,4,1\n1,1,7,7\n").unwrap();
+    radonfit(
+        &folder,
+        "fit t.csv --target a --target b --sample-weight w --operator cubic -o m.radon",
+    );
+    let values: Value =
+        serde_json::from_str(&radonfit(&folder, "predict m.radon t.csv --json").out).unwrap();
+    for (name, weighted_mean) in [("prediction_a", 3.0), ("prediction_b", 2.0)] {
+        assert!((values[name][0].as_f64().unwrap() - weighted_mean).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn a_refusal_names_its_cause_and_damages_nothing() {
+    let folder = workspace();
+    radonfit(&folder, "fit train.csv --target y -o m.radon");
+    let contents =
+        || ["m.radon", "train.csv"].map(|name| fs::read(folder.path().join(name)).unwrap());
+    let before = contents();
+    for (arguments, cause) in [
+        ("fit train.csv --target why -o m.radon", "nearest names"),
+        ("fit train.csv -o m.radon", "--target"),
+        ("fit train.csv --target y --p 3 -o m.radon", "between 1 and 2"),
+        ("fit train.csv --target y --lam -1 -o m.radon", "0 or more"),
+        ("fit train.csv --target y --operator cube -o m.radon", "laplacian"),
+        ("fit train.csv --target y --memory-limit 1kB -o m.radon", "memory"),
+        ("fit train.csv --target kind -o m.radon", "line 2"),
+        ("fit train.csv --target y -o train.csv", "is an input"),
+        ("fit train.csv --target y -o nowhere/m.radon", "cannot write"),
+        ("fit absent.csv --target y -o m.radon", "cannot read absent.csv"),
+        ("predict train.csv m.radon", "not a radonfit model"),
+        ("predict m.radon train.csv -o m.radon", "is an input"),
+    ] {
+        let run = radonfit(&folder, arguments);
+        assert!(
+            [1, 2].contains(&run.status) && run.errors.contains(cause),
+            "{arguments}: {}",
+            run.errors
+        );
+    }
+    assert_eq!(contents(), before);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
+fn a_missed_tolerance_saves_the_model_and_exits_with_3() {
+    let folder = workspace();
+    let rough = (0..30).map(|i| format!("{i},{},{}\n", i * 7 % 11, i * i % 13));
+    fs::write(folder.path().join("rough.csv"), rough.collect::<String>()).unwrap();
+    let run = radonfit(&folder, "fit rough.csv --lam 0 --tol 1e-30 -o m.radon");
+    assert!(run.status == 3 && run.errors.contains("above tol"), "{}", run.errors);
+    assert!(radonfit(&folder, "inspect m.radon").out.contains("NOT CONVERGED"));
+}
