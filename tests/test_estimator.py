@@ -164,7 +164,9 @@ def test_bad_files_are_named(tmp_path):
 
 @both
 def test_defaults_beat_a_linear_model_by_far_on_real_data(p, request):
-    table = pd.read_csv(request.config.rootpath / "data/concrete.csv").sample(frac=1, random_state=0)
+    table = pd.read_csv(request.config.rootpath / "data/concrete.csv").sample(
+        frac=1, random_state=0
+    )
     inputs, strength = table.drop(columns="strength"), table["strength"]
     model = RadonRegressor(p=p).fit(inputs[:800], strength[:800])
     # Least squares scores about 0.6.

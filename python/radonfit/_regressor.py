@@ -210,7 +210,8 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
 
     def _adopt(self, model: _native.Model, target_shape: tuple[int, ...]) -> None:
         for name in ("feature_names_in_", "directions_", "offsets_", "coef_"):
-            vars(self).pop(name, None)
+            if hasattr(self, name):
+                delattr(self, name)
         self._model, self._target_shape = model, target_shape
         names, named = model.input_names()
         self.n_features_in_ = len(names)

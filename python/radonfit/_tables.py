@@ -18,8 +18,8 @@ SECONDS_PER_DAY = 86_400
 def as_floats(values: Any, name: str, *, ensure_2d: bool) -> NDArray[np.float64]:
     """Convert to doubles. NaN is let through, so that the core can name its row and column."""
     if np.ma.isMaskedArray(values):
-        values = values.astype(np.float64).filled(np.nan)
-    array = check_array(
+        values = np.ma.filled(values.astype(np.float64), np.nan)
+    array: NDArray[np.float64] = check_array(
         values, dtype=np.float64, ensure_2d=ensure_2d, ensure_all_finite=False, input_name=name
     )
     return np.require(array, requirements="A")
@@ -39,19 +39,23 @@ def as_inputs(X: Any) -> _Inputs:
 def _cells(column: nw.Series[Any]) -> _Cells:
     dtype = column.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
-        return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=np.float64)
+        return _floats(column)
     if dtype in (nw.Date, nw.Datetime, nw.Duration):
         # Days, as on the command line.
         if dtype == nw.Duration:
             microseconds = column.dt.total_microseconds()
         else:
             microseconds = column.dt.timestamp("us")
-        return np.asarray(microseconds.cast(nw.Float64).to_numpy()) / 1e6 / SECONDS_PER_DAY
+        return _floats(microseconds) / 1e6 / SECONDS_PER_DAY
     cells, missing = column.to_list(), column.is_null().to_list()
     if any(isinstance(cell, complex) for cell in cells[:1]):
         raise ValueError(f"Complex data not supported, as in column {column.name!r}")
     labels = [None if absent else _label(cell) for cell, absent in zip(cells, missing, strict=True)]
     return labels, dtype in (nw.Categorical, nw.Enum)
+
+
+def _floats(column: nw.Series[Any]) -> NDArray[np.float64]:
+    return np.require(column.cast(nw.Float64).to_numpy(), np.float64, requirements="A")
 
 
 def _label(cell: object) -> str:

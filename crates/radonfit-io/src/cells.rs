@@ -73,11 +73,21 @@ pub(crate) fn is_numeric(cell: &str) -> bool {
             .any(|&order| date(cell, order).is_some())
 }
 
+/// Also a price, a percentage or a date with a short year. Those must not pass for categories.
+fn is_meant_as_number(cell: &str) -> bool {
+    let is_short = |part: &str| part.len() <= 2 && part.parse::<u8>().is_ok();
+    is_numeric(cell.trim_matches(['$', '€', '£', '¥', '%', ' ', '\u{a0}']))
+        || (cell.split('/').count() == 3 && cell.split('/').all(is_short))
+}
+
 pub(crate) fn number(cell: &str, decimal: Decimal) -> Option<f64> {
     if (decimal == Decimal::Point || !cell.contains('.'))
         && let Ok(value) = cell.parse()
     {
         return Some(value);
+    }
+    if !cell.ends_with(|c: char| c.is_ascii_digit()) {
+        return None;
     }
     let (mark, grouping) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
     let digits = cell.trim_start_matches(['+', '-', '−']);
@@ -95,6 +105,13 @@ pub(crate) fn number(cell: &str, decimal: Decimal) -> Option<f64> {
 
 fn date(cell: &str, order: DateOrder) -> Option<f64> {
     let days = |moment: Timestamp| moment.as_duration().as_secs_f64() / SECONDS_PER_DAY;
+    let midnight = |date: Date| Offset::UTC.to_timestamp(date.into()).ok().map(days);
+    if cell.len() > 9 && cell.ends_with(|c: char| c.is_ascii_digit()) {
+        let formats = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"];
+        if let Some(date) = formats.iter().find_map(|format| Date::strptime(format, cell).ok()) {
+            return midnight(date);
+        }
+    }
     let (day, time) = cell.split_once([' ', 'T']).unwrap_or((cell, "00:00"));
     let [first, second, third] = day.split(['-', '/', '.']).collect::<Vec<_>>()[..] else {
         return None;
@@ -173,7 +190,7 @@ impl Notation {
         }
 
         let written = || cells.clone().flatten().filter(|cell| !is_missing(cell));
-        let numeric = written().filter(|cell| is_numeric(cell)).count();
+        let numeric = written().filter(|cell| is_meant_as_number(cell)).count();
         if kind.is_none() && 2 * numeric <= written().count() {
             return Ok(Column::categories(name, cells));
         }

@@ -31,8 +31,8 @@ pub enum Error {
     Layout(String),
 
     #[error(
-        "column {column:?} holds numbers, but {row} has {text:?}; correct that cell or, when \
-         fitting, mark the column as categories (--categorical, or the dtype category)"
+        "column {column:?} holds numbers, but {row} has {text:?}; write a plain number there or, \
+         when fitting, mark the column as categories (--categorical, or the dtype category)"
     )]
     Mistyped { column: String, row: RowName, text: String },
 

@@ -25,6 +25,9 @@ pub struct Dialect {
     pub notation: Notation,
 }
 
+/// A row's place among the cells, and its line in the file.
+type Row = (Range<usize>, u64);
+
 /// The cells of a table.
 #[derive(Debug)]
 pub struct Sheet {
@@ -33,8 +36,7 @@ pub struct Sheet {
     pub(crate) has_header: bool,
     /// The cells of all rows, one after another.
     cells: StringRecord,
-    /// Each row's place in `cells`, and its line in the file.
-    rows: Vec<(Range<usize>, u64)>,
+    rows: Vec<Row>,
     delimiter: u8,
     notation: Notation,
     notes: Vec<String>,
@@ -214,7 +216,7 @@ impl Sheet {
 }
 
 /// All cells, trimmed, and the place and line of each row that is not empty.
-fn split(text: &str, delimiter: u8) -> Result<(StringRecord, Vec<(Range<usize>, u64)>)> {
+fn split(text: &str, delimiter: u8) -> Result<(StringRecord, Vec<Row>)> {
     let mut builder = csv::ReaderBuilder::new();
     let mut reader =
         builder.has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());

@@ -78,7 +78,7 @@ fn dates_are_days() {
     ] {
         let [a, b, c, d] = dates;
         let model = fit(&format!("day,price\n{a},1\n{b},4\n{c},2\n{d},3\n")).unwrap();
-        assert_eq!(predict(&model, "day\n2026-04-07\n").unwrap(), expected);
+        assert_eq!(predict(&model, "day\n7 Apr 2026\n").unwrap(), expected);
     }
 }
 
@@ -109,6 +109,7 @@ fn faults_are_named_by_line_and_column() {
     assert_refused(fit(&CLEAN.replace("2.25,", "")), "line 3 has 2 cells, but line 1 has 3");
     assert_refused(fit(&CLEAN.replace("price", "prize")), "nearest names are [\"prize\"");
     assert_refused(fit(&CLEAN.replace("size", "price")), "two columns are named \"price\"");
+    assert_refused(fit("x,price\n$1.50,1\n$2,2\n"), "line 2 has \"$1.50\"");
     assert_refused(fit(""), "empty");
     assert_refused(fit("size,price\n"), "no rows");
     assert_refused(fit("PK\u{3}\u{4}\0\0"), "not text");

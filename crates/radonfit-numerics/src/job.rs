@@ -116,6 +116,36 @@ impl Job {
         self.check()
     }
 
+    /// Does a step that cannot be interrupted, such as a library's factorisation. If it is long,
+    /// it gets a thread of its own, which an interrupted job leaves to finish unheeded.
+    pub fn abandonable<I, T>(
+        &self,
+        operations: f64,
+        input: &I,
+        step: impl FnOnce(&I, &Job) -> T + Clone + Send + 'static,
+    ) -> Result<T, Stopped>
+    where
+        I: Clone + Send + 'static,
+        T: Send + 'static,
+    {
+        const LONG: f64 = 1e9;
+        if operations > LONG {
+            let (sender, receiver) = channel();
+            let (step, input, job) = (step.clone(), input.clone(), self.serial());
+            // If the thread cannot start, the sender is dropped and the step is done here.
+            let _ =
+                std::thread::Builder::new().spawn(move || drop(sender.send(step(&input, &job))));
+            loop {
+                match receiver.recv_timeout(WATCH_INTERVAL) {
+                    Ok(result) => return Ok(result),
+                    Err(RecvTimeoutError::Timeout) => self.check()?,
+                    Err(RecvTimeoutError::Disconnected) => break,
+                }
+            }
+        }
+        Ok(step(input, self))
+    }
+
     /// The results of `task` on every item, in the order of the items.
     pub fn map<I, T>(&self, items: I, task: impl Fn(I::Item) -> T + Sync) -> Result<Vec<T>, Stopped>
     where
@@ -200,6 +230,14 @@ mod tests {
             job.map(0..1000usize, |i| i * i)
         });
         assert_eq!(squares, Ok((0..1000).map(|i| i * i).collect()));
+    }
+
+    #[test]
+    fn an_interrupted_job_does_not_wait_for_a_long_step() {
+        let outcome = run(1e9, None, &mut |_| ControlFlow::Break(()), |job| {
+            job.abandonable(1e12, &(), |(), _| std::thread::sleep(Duration::MAX))
+        });
+        assert_eq!(outcome, Err(Stopped::Interrupted));
     }
 
     #[test]

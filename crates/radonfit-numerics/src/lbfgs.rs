@@ -48,8 +48,8 @@ pub fn minimize(
         let mut slope = dot(&step, &gradient);
         let mut next_gradient = vec![0.0; x.len()];
         loop {
-            // Written so that a slope of NaN also ends the search.
-            if spent >= evaluations || !(slope < -1e-10 * value.abs()) {
+            let descends = slope < -1e-10 * value.abs();
+            if spent >= evaluations || !descends {
                 return Ok(());
             }
             let next: Vec<f64> = x.iter().zip(&step).map(|(x, s)| x + s).collect();

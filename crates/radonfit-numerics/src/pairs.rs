@@ -189,6 +189,24 @@ mod tests {
         }
     }
 
+    /// The tests may run on a processor that has only one of the widths.
+    #[test]
+    fn every_vector_width_gives_the_same_sums() {
+        fn sums<S: Simd>(simd: S) -> [f64; 2] {
+            let coordinates: Vec<f64> = (0..90).map(|i| f64::from(i).sin()).collect();
+            let (sources, radial) = (Sources::new(&coordinates, 2), Radial::polyharmonic(2.4));
+            let (target, mut total, mut block) = ([0.1, 0.2], [0.0], Mat::zeros(45, 1));
+            sum_tile(simd, radial, &sources.lanes, &[1.0; 45], target.chunks_exact(2), &mut total);
+            fill_tile(simd, radial, &sources.lanes, target.chunks_exact(2), block.as_mut());
+            [total[0], block.sum()]
+        }
+        let expected = vectorized!(|simd| sums(simd))[0];
+        for got in [sums(pulp::Scalar128b), sums(pulp::Scalar256b), sums(pulp::Scalar512b)].concat()
+        {
+            assert!((got - expected).abs() < 1e-12, "{got} is not {expected}");
+        }
+    }
+
     #[test]
     fn blocks_and_sums_match_a_plain_loop_at_awkward_sizes() {
         let mut rng = ChaCha8Rng::seed_from_u64(1);

@@ -16,6 +16,8 @@ use crate::{Choice, Operator, Options, Result};
 const DEFAULT_TOL: f64 = 1e-6;
 /// In the sample's units this smooths moderately, whatever the operator.
 const FIRST_LAM: f64 = 0.1;
+/// The factor in mean square error by which an operator must beat a safer one.
+const MARGIN: f64 = 1.03;
 
 pub struct Setting<'a> {
     prepared: &'a Prepared,
@@ -33,6 +35,8 @@ pub struct Chosen {
 struct Candidate {
     operator: Operator,
     trials: Vec<Trial>,
+    /// The least error; infinite if it is not known, or the operator is not to be trusted.
+    error: f64,
 }
 
 impl<'a> Setting<'a> {
@@ -94,8 +98,6 @@ impl<'a> Setting<'a> {
 
     /// The candidates from best to worst.
     fn rank(&self, job: &Job) -> Result<Vec<Candidate>> {
-        // A smoother operator extrapolates more wildly, so each must beat those before it by this.
-        const MARGIN: f64 = 1.03;
         // Across points this near to a plane, an unpenalised slope would be fitted to rounding.
         const THIN: f64 = 1e-3;
         let (sample, operators) = (&self.prepared.sample, self.operators());
@@ -104,7 +106,7 @@ impl<'a> Setting<'a> {
         if let [operator] = operators[..]
             && (is_given || is_whole || is_line(sample, operator))
         {
-            return Ok(vec![Candidate { operator, trials: Vec::new() }]);
+            return Ok(vec![Candidate { operator, trials: Vec::new(), error: f64::INFINITY }]);
         }
 
         job.stage("trying a sample");
@@ -118,14 +120,13 @@ impl<'a> Setting<'a> {
             let attempt = &mut |lam| self.attempt(&problem, lam, &inner);
             let mut trials = match self.fixed_lam(operator) {
                 Some(lam) => vec![attempt(lam)?],
-                None => scan(FIRST_LAM, pilot.len(), attempt)?,
+                None => scan(FIRST_LAM, problem.scan_step(), pilot.len(), attempt)?,
             };
             refine(&mut trials, 1, attempt)?;
             job.advance(1.0 / operators.len() as f64);
             let least = best(&trials).filter(|_| problem.basis.thinnest > THIN);
-            let score =
-                least.map_or(f64::INFINITY, |trial| trial.error) * MARGIN.powi(position as i32);
-            Ok((score, Candidate { operator, trials }))
+            let error = least.map_or(f64::INFINITY, |trial| trial.error);
+            Ok((error * MARGIN.powi(position as i32), Candidate { operator, trials, error }))
         })?;
         let mut ranked = results.into_iter().collect::<Result<Vec<_>>>()?;
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -137,12 +138,12 @@ impl<'a> Setting<'a> {
     }
 
     /// Solves at full size with one operator.
-    fn solve(&self, candidate: Candidate, job: &Job) -> Result<Chosen> {
+    fn solve(&self, candidate: &Candidate, job: &Job) -> Result<Chosen> {
         let sample = &self.prepared.sample;
         job.stage("solving");
         let problem = self.problem(sample, candidate.operator, job)?;
         if let Some(lam) = self.fixed_lam(candidate.operator) {
-            let solution = problem.solve(lam, LeaveOut::Some, job)?;
+            let solution = Solution { factor: None, ..problem.solve(lam, LeaveOut::Some, job)? };
             return Ok(Chosen { problem, solution, curve: Vec::new() });
         }
         let is_whole = self.pilot_len() == sample.len();
@@ -155,13 +156,13 @@ impl<'a> Setting<'a> {
             job.advance(1.0 / 30.0);
             self.attempt(&problem, lam, &job.silent())
         };
-        let mut curve = candidate.trials;
+        let mut curve = candidate.trials.clone();
         if !is_whole || curve.is_empty() {
-            curve = scan(FIRST_LAM, sample.len(), attempt)?;
+            curve = scan(FIRST_LAM, problem.scan_step(), sample.len(), attempt)?;
         }
-        refine(&mut curve, 4, attempt)?;
+        refine(&mut curve, 5, attempt)?;
         let lam = best(&curve).map_or(FIRST_LAM, |trial| trial.lam);
-        let solution = problem.solve(lam, LeaveOut::All, job)?;
+        let solution = Solution { factor: None, ..problem.solve(lam, LeaveOut::All, job)? };
         Ok(Chosen { problem, solution, curve })
     }
 
@@ -240,16 +241,31 @@ pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
     if !setting.operators().iter().all(|&operator| is_line(sample, operator)) {
         dense::require_memory::<f32>(sample.len(), sample.values.ncols(), setting.budget(), job)?;
     }
+    let candidates = setting.rank(job)?;
+    let mut leader = &candidates[0];
+    let mut chosen = setting.solve(leader, job)?;
     // An operator that cannot reach the tolerance at full size gives way to the next.
-    let mut closest: Option<Chosen> = None;
-    for candidate in setting.rank(job)? {
-        let mut chosen = setting.solve(candidate, job)?;
-        chosen.solution.factor = None;
-        if chosen.solution.residual <= setting.tol {
-            return Ok(chosen);
-        } else if closest.as_ref().is_none_or(|c| chosen.solution.residual < c.solution.residual) {
-            closest = Some(chosen);
+    for candidate in &candidates[1..] {
+        if chosen.solution.residual > setting.tol {
+            let other = setting.solve(candidate, job)?;
+            if other.solution.residual < chosen.solution.residual {
+                (leader, chosen) = (candidate, other);
+            }
         }
     }
-    Ok(closest.expect("the linear operator is always a candidate"))
+
+    // A pilot that did far worse than the whole sample was too sparse to show how smooth it is.
+    let error = |chosen: &Chosen| best(&chosen.curve).map_or(f64::INFINITY, |trial| trial.error);
+    let order = |candidate: &Candidate| candidate.operator.order();
+    while error(&chosen) < 0.5 * leader.error {
+        let smoother =
+            candidates.iter().filter(|c| order(c) > order(leader) && c.error.is_finite());
+        let Some(candidate) = smoother.min_by(|a, b| order(a).total_cmp(&order(b))) else { break };
+        let other = setting.solve(candidate, job)?;
+        if MARGIN * error(&other) >= error(&chosen) {
+            break;
+        }
+        (leader, chosen) = (candidate, other);
+    }
+    Ok(chosen)
 }

@@ -16,8 +16,9 @@ use radonfit_numerics::Job;
 use radonfit_numerics::dense::column;
 
 use super::problem::{Problem, Solution};
-use crate::Result;
+use crate::budget::Budget;
 use crate::model::{Spline, taylor};
+use crate::{Operator, Result};
 
 type Square<const M: usize> = [[f64; M]; M];
 
@@ -33,6 +34,17 @@ struct Stage<const M: usize> {
     kept: f64,
     /// Takes the state to the coordinates of the next point.
     onward: Square<M>,
+}
+
+pub fn require_memory(
+    len: usize,
+    outputs: usize,
+    operator: Operator,
+    budget: Budget,
+) -> Result<()> {
+    let order = operator.null_order();
+    let per_point = 2 * order * order + 6 * order + 12 + outputs * (2 * order + 4);
+    budget.require(8.0 * len as f64 * per_point as f64, || format!("a spline on {len} points"))
 }
 
 pub fn solve(problem: &Problem, lam: f64, job: &Job) -> Result<Solution> {

@@ -73,8 +73,23 @@ impl Problem {
         budget: Budget,
         job: &Job,
     ) -> Result<Self> {
-        let basis =
-            Basis::new(&sample.points, &sample.weights, operator.null_order(), budget, job)?;
+        let operations = Basis::operations(&sample.points, operator.null_order());
+        job.abandonable(operations, sample, move |sample, job| {
+            Self::build(sample, operator, seed, budget, job)
+        })?
+    }
+
+    fn build(
+        sample: &Sample,
+        operator: Operator,
+        seed: u64,
+        budget: Budget,
+        job: &Job,
+    ) -> Result<Self> {
+        if is_line(sample, operator) {
+            line::require_memory(sample.len(), sample.values.ncols(), operator, budget)?;
+        }
+        let basis = Basis::new(&sample.points, &sample.weights, operator.null_order(), budget)?;
         let mut values = sample.values.clone();
         let trend = basis.detrend(values.as_mut());
         let points = &sample.points;
@@ -92,6 +107,12 @@ impl Problem {
 
     pub fn solver_name(&self) -> &'static str {
         if matches!(self.method, Method::Line) { "direct (state space)" } else { "direct" }
+    }
+
+    /// The factor in lam that changes the degrees of freedom about threefold, and at least 10.
+    pub fn scan_step(&self) -> f64 {
+        let dim = self.points.dim().max(1) as f64;
+        3f64.powf(1.0 + (2.0 * self.operator.order() - 1.0) / dim).max(10.0)
     }
 
     pub fn solve(&self, lam: f64, leave_out: LeaveOut, job: &Job) -> Result<Solution> {

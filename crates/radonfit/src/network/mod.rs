@@ -7,6 +7,7 @@
 //!
 //! Reference: Denoyelle, Duval, Peyré and Soubies, *The sliding Frank–Wolfe algorithm* (2019).
 
+mod line;
 mod path;
 mod problem;
 mod rounds;

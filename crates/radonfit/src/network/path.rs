@@ -44,7 +44,8 @@ pub fn choose(
     job.stage("choosing lam");
     // Above the largest lam the model is affine; the margin allows for a search that fell short.
     let first = (1.5 * Solver::new(whole, seed, budget).largest_lam(job)?).max(LEAST_LAM);
-    if sample.len() < 3 {
+    // A line with so few points that it needs a ridge has no use for neurons.
+    if sample.len() < 3 || (whole.rank() == 1 && whole.ridge > 0.0) {
         return Ok(Choice::given(first));
     }
 
@@ -56,7 +57,7 @@ pub fn choose(
         let (held, kept): (Vec<usize>, Vec<usize>) =
             (0..sample.len()).partition(|&i| order[i] % parts == fold);
         let mut problem = Problem::new(&sample.select(&kept), budget, job)?;
-        problem.set_ridge(whole.ridge);
+        problem.set_ridge(if problem.rank() > 1 { whole.ridge } else { 0.0 });
         folds.push((problem, sample.select(&held)));
     }
     let held_weight: f64 = folds.iter().flat_map(|(_, held)| &held.weights).sum();

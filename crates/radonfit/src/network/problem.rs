@@ -76,7 +76,12 @@ impl Fitted {
 
 impl Problem {
     pub fn new(sample: &Sample, budget: Budget, job: &Job) -> Result<Self> {
-        let mut basis = Basis::new(&sample.points, &sample.weights, 2, budget, job)?;
+        let operations = Basis::operations(&sample.points, 2);
+        job.abandonable(operations, sample, move |sample, _| Self::build(sample, budget))?
+    }
+
+    fn build(sample: &Sample, budget: Budget) -> Result<Self> {
+        let mut basis = Basis::new(&sample.points, &sample.weights, 2, budget)?;
         let (axes, spreads) = basis.turn_to_principal_axes().ok_or(Error::Overflow)?;
         let (len, rank) = (sample.len(), spreads.len());
         let root = sample.weights.iter().sum::<f64>().sqrt();

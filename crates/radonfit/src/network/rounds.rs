@@ -5,8 +5,9 @@ use radonfit_numerics::dense::norm;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
+use super::line::Line;
 use super::problem::{Neuron, Problem, cost};
-use super::search::{self, Effort, Line, highest};
+use super::search::{self, Effort, highest};
 use super::slide::slide;
 use super::weights::{self, Residual};
 use crate::Result;
@@ -47,6 +48,10 @@ pub struct Goal {
 }
 
 impl Goal {
+    fn is_met(self, outcome: Outcome, is_cheap: bool) -> bool {
+        outcome.gap <= if is_cheap { self.aim } else { self.tol }
+    }
+
     /// The lam that the search and the lasso use. The gap is that of the true one.
     fn working_lam(self) -> f64 {
         self.lam.max(LEAST_LAM)
@@ -99,7 +104,6 @@ impl<'a> Solver<'a> {
 
     /// Improves the neurons until the goal is reached, or the rounds are spent.
     pub fn solve(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
-        self.reweigh(goal.working_lam(), job)?;
         if self.problem.rank() <= 1 {
             self.solve_on_line(goal, job)
         } else {
@@ -107,22 +111,20 @@ impl<'a> Solver<'a> {
         }
     }
 
-    /// On a line the best neurons have their corners at data points, so nothing needs to slide.
     fn solve_on_line(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
         let line = Line::new(self.problem);
         let (mut rounds, mut stalls, mut least) = (0, 0, f64::INFINITY);
         loop {
-            let mut peaks = line.peaks(&self.residual.pull);
+            let peaks = line.peaks(&self.residual.pull);
             let outcome = self.assess(goal, &peaks, rounds);
             // Rounding sets a floor under the gap.
-            stalls = if outcome.objective < least * (1.0 - 1e-13) { 0 } else { stalls + 1 };
+            stalls = if outcome.objective < least * (1.0 - 1e-14) { 0 } else { stalls + 1 };
             least = least.min(outcome.objective);
-            if outcome.gap <= goal.aim || stalls > 2 || rounds == MOST_ROUNDS {
+            let is_cheap = self.neurons.len() < 2000;
+            if goal.is_met(outcome, is_cheap) || stalls > 2 || rounds == MOST_ROUNDS {
                 return Ok(outcome);
             }
-            peaks.retain(|peak| self.neurons.iter().all(|neuron| neuron.offset() != peak.offset()));
-            self.insert(peaks, goal.working_lam(), 0.0)?;
-            self.reweigh(goal.working_lam(), job)?;
+            self.residual = line.improve(&mut self.neurons, &peaks, goal.working_lam(), job)?;
             job.advance(0.03);
             rounds += 1;
         }
@@ -130,6 +132,7 @@ impl<'a> Solver<'a> {
 
     /// Descends from round corners to sharp ones, and again while the gap is too wide.
     fn anneal(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
+        self.reweigh(goal.working_lam(), job)?;
         let mut width = if self.neurons.is_empty() { COLD_WIDTH } else { WARM_WIDTH };
         let mut rounds = 0;
         let mut best: Option<(Outcome, Vec<Neuron>)> = None;
@@ -160,7 +163,7 @@ impl<'a> Solver<'a> {
             let work =
                 rounds * self.problem.len() * (neurons.len() + 30) * (self.problem.rank() + 10);
             let is_cheap = rounds < 50 && work < 60_000_000;
-            if outcome.gap <= if is_cheap { goal.aim } else { goal.tol } || rounds >= MOST_ROUNDS {
+            if goal.is_met(outcome, is_cheap) || rounds >= MOST_ROUNDS {
                 self.neurons = neurons;
                 return Ok(outcome);
             }

@@ -1,7 +1,6 @@
 //! Looks for the neurons that correlate most with a residual.
 //!
-//! On a line the search is exhaustive. Otherwise it climbs from many starts, so it can miss the
-//! best neuron.
+//! It climbs from many starts, so it can miss the best neuron.
 
 use radonfit_numerics::dense::{chunks, dot, norm, product};
 use radonfit_numerics::ridges::RidgeBank;
@@ -66,35 +65,8 @@ pub fn highest(peaks: &[Neuron]) -> f64 {
     peaks.iter().map(|peak| peak.weight.abs()).fold(0.0, f64::max)
 }
 
-/// The points of a problem of rank 1 (or 0), from left to right.
-pub struct Line {
-    order: Vec<usize>,
-    knots: Vec<f64>,
-}
-
-impl Line {
-    pub fn new(problem: &Problem) -> Self {
-        let position = problem.coordinates.col_as_slice(0);
-        let mut order: Vec<usize> = (0..problem.len()).collect();
-        order.sort_by(|&a, &b| position[a].total_cmp(&position[b]));
-        Self { knots: order.iter().map(|&i| position[i]).collect(), order }
-    }
-
-    /// Every local peak of the correlation. It is linear between the knots, so none is missed.
-    pub fn peaks(&self, pull: &[f64]) -> Vec<Neuron> {
-        let profile =
-            profile(&self.knots, &self.order.iter().map(|&i| pull[i]).collect::<Vec<_>>());
-        let is_peak = |&i: &usize| {
-            let height = |j: usize| profile.get(j).map_or(0.0, |c| c * profile[i].signum());
-            height(i) > height(i.wrapping_sub(1)) && height(i) >= height(i + 1)
-        };
-        let neuron = |i: usize| Neuron { plane: vec![1.0, self.knots[i]], weight: profile[i] };
-        (0..profile.len()).filter(is_peak).map(neuron).collect()
-    }
-}
-
 /// `Σ_m pulls[m] · |knots[m] − τ| / 2` with `τ` at each of the ascending knots.
-fn profile(knots: &[f64], pulls: &[f64]) -> Vec<f64> {
+pub fn profile(knots: &[f64], pulls: &[f64]) -> Vec<f64> {
     let mut value: f64 =
         knots.iter().zip(pulls).map(|(knot, pull)| pull * (knot - knots[0]) / 2.0).sum();
     let mut slope = -pulls.iter().sum::<f64>() / 2.0;

@@ -5,8 +5,8 @@
 //! polynomial of least norm.
 
 use faer::{Mat, MatMut, MatRef};
+use radonfit_numerics::Points;
 use radonfit_numerics::dense::{add_product, product, select_rows};
-use radonfit_numerics::{Job, Points};
 
 use super::{MAX_TERMS, Polynomial, flatten, term_count};
 use crate::budget::Budget;
@@ -32,14 +32,14 @@ pub struct Basis {
 }
 
 impl Basis {
+    /// About how many operations it takes to find and factorise a basis.
+    pub fn operations(points: &Points, order: usize) -> f64 {
+        let (len, terms) = (points.len() as f64, term_count(points.dim(), order));
+        10.0 * len * terms * terms.min(len)
+    }
+
     /// The basis of the polynomials whose degree is below `order`.
-    pub fn new(
-        points: &Points,
-        weights: &[f64],
-        order: usize,
-        budget: Budget,
-        job: &Job,
-    ) -> Result<Self> {
+    pub fn new(points: &Points, weights: &[f64], order: usize, budget: Budget) -> Result<Self> {
         let (center, axes, thinnest) = match order {
             0 | 1 => (vec![0.0; points.dim()], Mat::zeros(points.dim(), 0), 1.0),
             _ => hull(points, weights)?,
@@ -54,7 +54,6 @@ impl Basis {
         budget.require(8.0 * 6.0 * len as f64 * terms, || {
             format!("{terms} polynomial terms on {len} points")
         })?;
-        job.check()?;
         let axes = flatten(axes.as_ref());
         let frame = Polynomial { center, axes, rank, order, outputs: 0, coefficients: Vec::new() };
         let design = frame.design(points.matrix());

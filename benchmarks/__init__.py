@@ -1,0 +1,1 @@
+"""Times radonfit beside its peers. Run it with ``scripts/benchmark``."""

@@ -1,0 +1,33 @@
+"""Run the suites named on the command line, or all of them, and print Markdown tables."""
+
+import argparse
+import os
+import platform
+from importlib.metadata import version
+
+from . import accuracy, direct, interfaces, network
+
+SUITES = {
+    "direct": direct.run,
+    "network": network.run,
+    "accuracy": accuracy.run,
+    "interfaces": interfaces.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"any of: {', '.join(SUITES)}")
+    names = parser.parse_args().suites or list(SUITES)
+    if unknown := set(names) - set(SUITES):
+        parser.error(f"unknown suites {sorted(unknown)}; choose from {list(SUITES)}")
+    packages = (
+        f"{name} {version(name)}" for name in ["radonfit", "numpy", "scipy", "scikit-learn"]
+    )
+    print(f"{platform.machine()}, {os.cpu_count()} cores, {', '.join(packages)}")
+    for name in names:
+        SUITES[name]()
+
+
+if __name__ == "__main__":
+    main()

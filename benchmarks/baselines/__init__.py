@@ -1,0 +1,1 @@
+"""The data sets and the trainer that radonfit is compared with."""
