@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import warnings
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -19,6 +20,7 @@ PEERS = {"ridge": "ridge", "krr": "tuned kernel ridge", "hgb": "boosted trees", 
 
 
 def run() -> None:
+    warnings.filterwarnings("ignore", "Column .* has categories that the training data did not")
     recorded = json.loads((Path(__file__).parent / "baselines/peer_scores.json").read_text())
     heading("Defaults on real tables", "table", "p = 2", "p = 1", *PEERS.values(), "seconds")
     table = []

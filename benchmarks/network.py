@@ -14,7 +14,7 @@ from .baselines import real_data, weight_decay
 from .baselines.weight_decay import Array
 from .measure import heading, race, row
 
-LAMS = [2.0, 8.0]
+LAMS = [2.0, 8.0, 0.5]
 ROWS = 2000
 
 

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import RBFInterpolator, make_smoothing_spline
 from scipy.optimize import nnls
+from scipy.spatial.distance import cdist
 
 from radonfit import RadonRegressor
 
@@ -36,6 +37,25 @@ def test_fits_are_scipys(operator, n, d, smoothing):
     lam = smoothing * kernel_factor(operator, d)
     model = RadonRegressor(operator=operator, lam=lam, scale="none").fit(X, y, weights)
     assert_allclose(model.predict(query), expected, rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize(("d", "noise"), [(2, 0.02), (2, 0.5), (6, 0.3)])
+def test_automatic_lam_has_the_least_leave_one_out_error(d, noise):
+    rng = np.random.default_rng(d)
+    X, weights = rng.random((900, d)), rng.uniform(0.5, 2, 900)
+    y = np.sin(6 * X[:, 0]) * X[:, 1] + noise * rng.normal(size=900)
+    model = RadonRegressor(operator="cubic", scale="none").fit(X, y, weights)
+
+    affine = np.c_[np.ones(900), X]
+    kernel = kernel_factor("cubic", d) * cdist(X, X) ** 3
+
+    def error(lam):
+        system = [[kernel + np.diag(lam / weights), affine], [affine.T, np.zeros((d + 1, d + 1))]]
+        inverse = np.linalg.inv(np.block(system))[:900, :900]
+        return np.sqrt(np.average((inverse @ y / np.diag(inverse)) ** 2, weights=weights))
+
+    assert_allclose(model.report_["validation_error"], error(model.lam_), rtol=1e-4)
+    assert error(model.lam_) < 1.005 * min(map(error, model.lam_ * np.logspace(-2, 2, 13)))
 
 
 def test_cubic_on_a_line_is_scipys_smoothing_spline():

@@ -27,7 +27,7 @@ def predictions(_=None):
 
 def test_the_command_and_python_fit_one_model_and_share_its_file(tmp_path, request):
     data, saved = request.config.rootpath / "data/concrete.csv", tmp_path / "model.radon"
-    table = pd.read_csv(data, float_precision="round_trip")
+    table = pd.read_csv(data, dtype=str).map(float)
     inputs = table.drop(columns="strength")
     model = RadonRegressor().fit(inputs, table["strength"])
 
@@ -35,7 +35,7 @@ def test_the_command_and_python_fit_one_model_and_share_its_file(tmp_path, reque
     assert_array_equal(load(saved).predict(inputs), model.predict(inputs))
     model.save(saved)
     written = subprocess.check_output([COMMAND, "predict", saved, "-"], input=data.read_bytes())
-    rows = pd.read_csv(io.BytesIO(written), float_precision="round_trip")
+    rows = pd.read_csv(io.BytesIO(written), dtype=str).map(float)
     assert_array_equal(rows["prediction"], model.predict(inputs))
 
 

@@ -17,6 +17,10 @@ SECONDS_PER_DAY = 86_400
 
 def as_floats(values: Any, name: str, *, ensure_2d: bool) -> NDArray[np.float64]:
     """Convert to doubles. NaN is let through, so that the core can name its row and column."""
+    # scikit-learn's checks cost more than a small fit.
+    is_plain = type(values) is np.ndarray and values.dtype == np.float64 and values.flags.aligned
+    if is_plain and values.size and values.ndim in ((2,) if ensure_2d else (1, 2)):
+        return np.asarray(values)
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     array: NDArray[np.float64] = check_array(
@@ -27,9 +31,7 @@ def as_floats(values: Any, name: str, *, ensure_2d: bool) -> NDArray[np.float64]
 
 def as_inputs(X: Any) -> _Inputs:
     """A matrix of numbers or, for a data frame, its columns and their names."""
-    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
-        return np.require(X, requirements="A")
-    if not nw.dependencies.is_into_dataframe(X):
+    if isinstance(X, np.ndarray) or not nw.dependencies.is_into_dataframe(X):
         return as_floats(X, "X", ensure_2d=True)
     frame = nw.from_native(X, eager_only=True)
     named = all(isinstance(name, str) for name in frame.columns)

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::Path;
@@ -64,7 +63,7 @@ impl Sheet {
             return Err(Error::Layout("the table is not text; save it as CSV".into()));
         }
         let delimiter = dialect.delimiter.unwrap_or_else(|| {
-            let sniffed = csv_nose::Sniffer::new().sniff_bytes(text.as_bytes());
+            let sniffed = csv_nose::Sniffer::new().sniff_bytes(first_lines(&text).as_bytes());
             // The sniffer also offers bytes that occur inside cells, such as the slash of a date.
             sniffed
                 .map(|found| found.dialect.delimiter)
@@ -111,7 +110,8 @@ impl Sheet {
             ));
         }
 
-        self.has_header = header.unwrap_or(!is_data(&first));
+        self.has_header =
+            header.unwrap_or_else(|| self.is_header(&first, &self.rows[titles + 1..]));
         let name = |i: usize| {
             if self.has_header { self.cells[i].into() } else { (i - first.start + 1).to_string() }
         };
@@ -139,6 +139,23 @@ impl Sheet {
         Ok(())
     }
 
+    /// A header has text above numbers, or no numbers at all. pandas numbers its columns from 0.
+    fn is_header(&self, row: &Range<usize>, below: &[Row]) -> bool {
+        let cells = || row.clone().map(|i| &self.cells[i]).enumerate();
+        let under = |column| below.iter().take(20).map(move |(row, _)| self.cell(row, column));
+        let is_label = |(column, cell)| {
+            !is_missing(cell) && !is_numeric(cell) && under(column).any(is_numeric)
+        };
+        let counts_up = cells()
+            .filter(|(_, cell)| !cell.is_empty())
+            .zip(0..)
+            .all(|((_, cell), n)| cell.parse() == Ok(n));
+        let over_fractions = |column| under(column).any(|cell| cell.contains(['.', ',']));
+        cells().any(is_label)
+            || cells().all(|(_, cell)| !is_numeric(cell))
+            || (row.len() > 2 && counts_up && (row.len() - 2..row.len()).all(over_fractions))
+    }
+
     fn cell(&self, row: &Range<usize>, column: usize) -> &str {
         if column < row.len() { &self.cells[row.start + column] } else { "" }
     }
@@ -158,6 +175,9 @@ impl Sheet {
 
     /// The notation of the columns that may hold numbers.
     pub(crate) fn notation_of(&self, columns: &[(usize, Option<InputKind>)]) -> Result<Notation> {
+        if !self.cells.as_slice().contains(',') {
+            return Ok(self.notation);
+        }
         let numeric =
             columns.iter().filter(|(_, kind)| matches!(kind, None | Some(InputKind::Number)));
         self.notation.settled(numeric.flat_map(|&(column, _)| self.cells_of(column)))
@@ -194,25 +214,26 @@ impl Sheet {
             }
             writer.write_record(header.iter().map(|name| as_text(name).into_owned()))?;
         }
-        let mut text = String::new();
+        let mut digits = zmij::Buffer::new();
         for ((row, _), values) in self.rows.iter().zip(values.chunks(names.len().max(1))) {
             for column in 0..self.names.len() {
                 writer.write_field(as_text(self.cell(row, column)).as_bytes())?;
             }
-            for value in values {
-                text.clear();
-                if !value.is_nan() {
-                    write!(text, "{value:?}").map_err(io::Error::other)?;
-                }
-                if comma {
-                    text = text.replace('.', ",");
-                }
-                writer.write_field(&text)?;
+            for &value in values {
+                let text = if value.is_nan() { "" } else { digits.format(value) };
+                let text: Cow<str> =
+                    if comma { text.replace('.', ",").into() } else { text.into() };
+                writer.write_field(text.as_bytes())?;
             }
             writer.write_record(None::<&[u8]>)?;
         }
         writer.flush()
     }
+}
+
+/// Enough to show the dialect. The sniffer would scan all that it is given.
+fn first_lines(text: &str) -> &str {
+    text.match_indices('\n').nth(200).map_or(text, |(end, _)| &text[..=end])
 }
 
 /// All cells, trimmed, and the place and line of each row that is not empty.

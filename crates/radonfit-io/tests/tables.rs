@@ -68,6 +68,20 @@ fn a_survey_file_needs_no_header_or_target() {
 }
 
 #[test]
+fn a_header_is_told_from_a_first_row() {
+    let rows = "0.5,a,1.5\n1.5,b,2.5\n2.5,a,4.5\n";
+    let numbers = rows.replace('a', "0.5").replace('b', "1.5");
+    for (text, target) in [
+        (rows.into(), "3"),
+        (format!("2025,kind,y\n{rows}"), "y"),
+        (format!("0,1,2\n{numbers}"), "2"),
+    ] {
+        let model = fit_with(text.as_bytes(), Dialect::default(), &[target]).unwrap();
+        assert_eq!(model.report().rows, 3, "{text}");
+    }
+}
+
+#[test]
 fn dates_are_days() {
     let days = fit("day,price\n20546,1\n20547.5,4\n20566,2\n20576,3\n").unwrap();
     let expected = predict(&days, "day\n20550\n").unwrap();

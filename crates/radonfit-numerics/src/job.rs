@@ -70,6 +70,7 @@ impl Job {
     }
 
     /// Fails once the watcher has asked to stop.
+    #[inline]
     pub fn check(&self) -> Result<(), Stopped> {
         if self.shared.interrupted.load(Ordering::Relaxed) {
             return Err(Stopped::Interrupted);

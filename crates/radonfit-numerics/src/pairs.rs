@@ -113,7 +113,7 @@ fn squares<S: Simd>(simd: S, group: &[Lanes], target: &[f64]) -> Lanes {
     for (lanes, &coordinate) in group.iter().zip(target) {
         let (sums, vectors) = (S::as_mut_simd_f64s(&mut squares.0).0, S::as_simd_f64s(&lanes.0).0);
         for i in 0..GROUP / S::F64_LANES {
-            let difference = F64(simd, vectors[i]) - coordinate;
+            let difference = F64::splat(simd, coordinate) - F64(simd, vectors[i]);
             sums[i] = difference.mul_add(difference, F64(simd, sums[i])).1;
         }
     }

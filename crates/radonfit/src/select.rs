@@ -29,20 +29,19 @@ pub fn shuffled(len: usize, seed: u64) -> Vec<usize> {
     order
 }
 
-/// Tries lam by factors of `step` in both directions from `start`, as far as a better error is possible.
-/// `points` is the number that the freedom is a share of.
+/// Tries lam by factors of `step` in both directions from `start`, as far as a better error is
+/// possible. `points` is the number that the freedom is a share of.
 pub fn scan(
     start: f64,
     step: f64,
     points: usize,
     attempt: &mut impl FnMut(f64) -> Result<Trial>,
 ) -> Result<Vec<Trial>> {
-    const MOST_STEPS: usize = 120;
     let mut trials = vec![attempt(start)?];
     for factor in [step.recip(), step] {
         let mut last = trials[0];
         let mut gain = 0.0;
-        for _ in 0..MOST_STEPS {
+        while (1e-100..1e100).contains(&last.lam) {
             let least = best(&trials).map_or(last.error, |trial| trial.error);
             let done = if factor < 1.0 {
                 // A plateau of heavy smoothing may hide a better fit, so only bad overfits stop it.

@@ -55,6 +55,7 @@ pub struct Prepared {
 pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared> {
     let mut notes = Vec::new();
     let clean = clean::clean(data, options.missing, &mut notes)?;
+    job.check()?;
     let pooled = pool::pool(&clean, job)?;
     let (rows, len) = (clean.origins.len(), pooled.points.len());
     if let (Some([first, second]), Choice::Fixed(0.0)) = (pooled.conflict, options.lam) {
@@ -72,6 +73,7 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
         InputMap::fit(clean.columns, named, &pooled.points, &weights, options.scale, &mut notes)?;
     let bytes = 4.0 * 8.0 * len as f64 * (inputs.dim() + data.targets.len()) as f64;
     Budget(options.memory_limit).require(bytes, || format!("encoding {len} points"))?;
+    job.check()?;
     let points = inputs.encode_rows(&pooled.points);
 
     let means = &pooled.values;

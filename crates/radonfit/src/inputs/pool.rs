@@ -44,6 +44,7 @@ pub fn pool(clean: &Clean, job: &Job) -> Result<Pooled> {
         weights.push(copies.iter().map(|&row| clean.weights[row]).sum());
     }
     let cells = cells.select(&origins);
+    job.check()?;
     let mut rows: Vec<usize> = (0..cells.len()).collect();
     let mut sizes = Vec::new();
     Grouping { cells: &cells, reach: reach(clean, &cells) }.split(&mut rows, &mut sizes);

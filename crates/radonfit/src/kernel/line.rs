@@ -65,17 +65,20 @@ fn solve_order<const M: usize>(problem: &Problem, lam: f64, job: &Job) -> Result
     let len = knots.len();
     // The covariance of the process is this times the radial function.
     let unit = problem.operator.ln_kernel_factor(1, 1.0).exp();
-    let stages = covariances::<M>(knots, weights, lam * unit);
+    let stages = covariances::<M>(knots, weights, lam * unit, job)?;
 
     // How the innovations depend on the first state.
     let mut influence = Mat::zeros(len, M);
     for j in 0..M {
+        job.check()?;
         let start = from_fn(|i| -f64::from(i == j));
         filter(&stages, start, |_| 0.0, |i, innovation, _| influence[(i, j)] = innovation);
     }
     let least_squares = influence.qr();
+    job.check()?;
     let mut diagonal = inverse_diagonal(&stages);
     for direction in least_squares.compute_thin_Q().col_iter() {
+        job.check()?;
         smooth(
             &stages,
             |i| direction[i],
@@ -101,6 +104,7 @@ fn solve_order<const M: usize>(problem: &Problem, lam: f64, job: &Job) -> Result
                 stages[i].expand(states[i], costate, &mut pieces[(i + 1) * 2 * M..][..2 * M]);
             },
         );
+        job.check()?;
         pieces.copy_within(2 * M..3 * M, 0);
         // Each piece must arrive at the value that the system asks for at the next knot.
         for i in 0..len {
@@ -118,7 +122,12 @@ fn solve_order<const M: usize>(problem: &Problem, lam: f64, job: &Job) -> Result
 }
 
 /// The filter's pass over the covariances, for noise of variance `noise / weight`.
-fn covariances<const M: usize>(knots: &[f64], weights: &[f64], noise: f64) -> Vec<Stage<M>> {
+fn covariances<const M: usize>(
+    knots: &[f64],
+    weights: &[f64],
+    noise: f64,
+    job: &Job,
+) -> Result<Vec<Stage<M>>> {
     let factorial = |n: usize| (1..=n).product::<usize>() as f64;
     let reciprocals: [f64; M] = from_fn(|n| factorial(n).recip());
     // A step of length 1 adds the covariance Σ_k (2k + 1) d_k d_kᵀ, where column d_k holds the
@@ -137,6 +146,7 @@ fn covariances<const M: usize>(knots: &[f64], weights: &[f64], noise: f64) -> Ve
     let mut lower: Square<M> = from_fn(|i| from_fn(|j| f64::from(i == j)));
     let mut stages = Vec::with_capacity(knots.len());
     for (i, weight) in weights.iter().enumerate() {
+        job.check()?;
         let total = variances[0] + noise / weight;
         let (gain, kept) = (variances[0] / total, noise / weight / total);
         variances[0] *= kept;
@@ -154,7 +164,7 @@ fn covariances<const M: usize>(knots: &[f64], weights: &[f64], noise: f64) -> Ve
         stages.push(Stage { lower, variances, surprise: total.sqrt(), gain, kept, onward });
         (lower, variances) = next;
     }
-    stages
+    Ok(stages)
 }
 
 /// Weighted Gram–Schmidt: makes `rows` orthogonal, and returns `L` and `D` of their Gram matrix.

@@ -5,21 +5,24 @@
 //!
 //! Reference: Wahba, *Spline Models for Observational Data* (1990), chapters 1 and 4.
 
-mod choose;
+mod choose_lam;
+mod choose_operator;
 mod dense;
 mod line;
 mod problem;
+mod setting;
 
 use radonfit_numerics::Job;
 
 use crate::fit::Solved;
 use crate::inputs::Prepared;
 use crate::{Choice, Options, Report, Result};
-use choose::{Chosen, Setting};
+use choose_lam::Chosen;
+use setting::Setting;
 
 pub fn fit(prepared: &Prepared, options: &Options, job: &Job) -> Result<Solved> {
     let setting = Setting::new(prepared, options);
-    let Chosen { problem, solution, curve } = choose::choose(&setting, job)?;
+    let Chosen { problem, solution, curve } = choose_operator::choose(&setting, job)?;
     let operator = problem.operator;
     let (lam, a) = (solution.lam, &solution.coefficients);
     let weights = &problem.basis.weights;

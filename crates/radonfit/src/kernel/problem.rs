@@ -98,11 +98,15 @@ impl Problem {
             let method = if is_polynomial { Method::Polynomial } else { Method::Line };
             return Ok(Self { operator, points: points.clone(), basis, values, trend, method });
         }
-        let order = dense::Order::new(points, &basis, seed, job)?;
+        let order = dense::Order::new(points, &basis, operator, seed, job)?;
         let (points, basis) = (points.select(&order.points), basis.reordered(&order.points));
         let values = select_rows(values.as_ref(), &order.points);
         let system = dense::System::new(operator.radial(), &points, &basis, &order, budget);
         Ok(Self { operator, points, basis, values, trend, method: Method::Dense(Box::new(system)) })
+    }
+
+    pub fn is_polynomial(&self) -> bool {
+        matches!(self.method, Method::Polynomial)
     }
 
     pub fn solver_name(&self) -> &'static str {

@@ -40,17 +40,21 @@ pub struct Prediction {
 impl Model {
     /// The value of each target for each row.
     pub fn predict(&self, table: &Table) -> Result<Prediction> {
-        self.evaluate(table, Quantity::Value, None, &mut |_| ControlFlow::Continue(()))
+        self.evaluate_unwatched(table, Quantity::Value)
     }
 
     /// The gradient of each target for each row.
     pub fn gradient(&self, table: &Table) -> Result<Prediction> {
-        self.evaluate(table, Quantity::Gradient, None, &mut |_| ControlFlow::Continue(()))
+        self.evaluate_unwatched(table, Quantity::Gradient)
     }
 
     /// The Hessian of each target for each row.
     pub fn hessian(&self, table: &Table) -> Result<Prediction> {
-        self.evaluate(table, Quantity::Hessian, None, &mut |_| ControlFlow::Continue(()))
+        self.evaluate_unwatched(table, Quantity::Hessian)
+    }
+
+    fn evaluate_unwatched(&self, table: &Table, quantity: Quantity) -> Result<Prediction> {
+        self.evaluate(table, quantity, self.options().n_threads, &mut |_| ControlFlow::Continue(()))
     }
 
     /// Computes `quantity` on at most `n_threads` threads, and reports to `watcher` meanwhile.

@@ -54,7 +54,8 @@ pub fn fit(prepared: &Prepared, options: &Options, job: &Job) -> Result<Solved> 
         Choice::Auto => {
             if let Some(ridge) = problem.validated_ridge() {
                 problem.set_ridge(ridge);
-                notes.push("The data barely determine the skip connection, so it was shrunk by a validated ridge.".into());
+                let note = "The data barely determine the skip connection, so it got a ridge.";
+                notes.push(note.into());
             }
             path::choose(sample, &problem, seed, budget, job)?
         }

@@ -115,6 +115,7 @@ impl<'a> Solver<'a> {
         let line = Line::new(self.problem);
         let (mut rounds, mut stalls, mut least) = (0, 0, f64::INFINITY);
         loop {
+            job.check()?;
             let peaks = line.peaks(&self.residual.pull);
             let outcome = self.assess(goal, &peaks, rounds);
             // Rounding sets a floor under the gap.

@@ -112,7 +112,10 @@ fn very_few_rows_give_a_sensible_model() {
                 3.0,
             );
         }
-        assert_close(&predict(&fitted(&dataset(&rows, &y), &spline(3.0, 0.0)), &rows), &y, 1e-9);
+        for lam in [Choice::Fixed(0.0), Choice::Auto] {
+            let model = fitted(&dataset(&rows, &y), &Options { lam, ..spline(3.0, 0.0) });
+            assert_close(&predict(&model, &rows), &y, 1e-9);
+        }
     }
 }
 

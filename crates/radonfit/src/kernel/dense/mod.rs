@@ -54,7 +54,7 @@ pub fn require_memory<T: Real>(
     budget: Budget,
     job: &Job,
 ) -> Result<()> {
-    let columns = 2 * order::coarse_count(len) + 48 * outputs + 100;
+    let columns = (len / 10).min(order::MOST_COARSE) + 48 * outputs + 100;
     let bytes = Cholesky::<T>::bytes(len, job.threads()) + 8.0 * len as f64 * columns as f64;
     budget.require(bytes, || format!("the direct solver on {len} points"))
 }

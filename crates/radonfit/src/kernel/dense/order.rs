@@ -5,9 +5,9 @@ use radonfit_numerics::pairs::Sources;
 use radonfit_numerics::radial::Radial;
 use radonfit_numerics::{Job, Points};
 
-use crate::Result;
 use crate::polynomial::Basis;
 use crate::select::shuffled;
+use crate::{Operator, Result};
 
 /// The last pivots give their entries of the inverse almost for nothing, so they are a sample.
 const SAMPLED: usize = 200;
@@ -19,13 +19,24 @@ pub struct Order {
     pub sampled: usize,
 }
 
+pub const MOST_COARSE: usize = 1024;
+
 /// How many points are eliminated in double precision; none where all is.
-pub fn coarse_count(len: usize) -> usize {
-    if len < 600 { 0 } else { (len / 24).next_multiple_of(32).min(1024) }
+fn coarse_count(len: usize, dim: usize, operator: Operator) -> usize {
+    // The kernel's eigenvalues fall like this power of their rank.
+    let decay = 1.0 + (2.0 * operator.order() - 1.0) / dim as f64;
+    let share = if decay > 2.6 { 10 } else { 28 };
+    if len < 600 { 0 } else { (len / share).next_multiple_of(32).min(MOST_COARSE) }
 }
 
 impl Order {
-    pub fn new(points: &Points, basis: &Basis, seed: u64, job: &Job) -> Result<Self> {
+    pub fn new(
+        points: &Points,
+        basis: &Basis,
+        operator: Operator,
+        seed: u64,
+        job: &Job,
+    ) -> Result<Self> {
         let (len, terms) = basis.values.shape();
         // Pivoting picks anchors whose Lagrange polynomials stay small at the other points.
         let weighted =
@@ -40,7 +51,8 @@ impl Order {
             shuffled(len, seed).into_iter().filter(|&i| !taken[i]).take(count).collect();
         sample.iter().for_each(|&i| taken[i] = true);
 
-        let mut order = farthest_points(points, &mut taken, coarse_count(free), job)?;
+        let mut order =
+            farthest_points(points, &mut taken, coarse_count(free, points.dim(), operator), job)?;
         let coarse = order.len();
         order.extend((0..len).filter(|&i| !taken[i]).chain(sample).chain(anchors));
         Ok(Self { points: order, coarse, sampled: count })

@@ -10,8 +10,8 @@ use radonfit_numerics::{Job, Stopped};
 use super::{Factor, System};
 use crate::kernel::problem::{Problem, Solution};
 
-/// The relative residual beyond which refinement is not worth its time.
-const ACCURATE: f64 = 1e-10;
+/// Refinement that stalls below this relative residual is kept.
+const ENOUGH: f64 = 5e-11;
 const MOST_STEPS: usize = 16;
 
 /// The best solution found, and whether it is as accurate as double precision allows.
@@ -30,6 +30,8 @@ pub fn refine(
     // The combination of the iterates that has the least residual, and that residual.
     let (mut base, mut base_misfit) = (Mat::zeros(len, outputs), problem.values.clone());
     let mut corrections: Vec<(Mat<f64>, Mat<f64>)> = Vec::new();
+    // The closest pairs magnify a residual about 20 n^(1/d) times in predictions; allow 1e-9 there.
+    let aim = 5e-11 / (len as f64).powf(1.0 / problem.points.dim() as f64);
     let mut stalls = 0;
     while best.iterations < MOST_STEPS && stalls < 2 && at_limit.contains(&false) {
         best.iterations += 1;
@@ -52,8 +54,8 @@ pub fn refine(
                 best.polynomial.col_mut(k).copy_from(polynomial.col(k));
                 best.misfit.col_mut(k).copy_from(misfit.col(k));
                 let rounding = f64::EPSILON * system.kernel_size() * iterate.col(k).norm_l2();
-                at_limit[k] = size <= ACCURATE
-                    || misfit.col(k).norm_l2() <= 2.0 * rounding * (len as f64).sqrt();
+                at_limit[k] =
+                    size <= aim || misfit.col(k).norm_l2() <= 2.0 * rounding * (len as f64).sqrt();
             }
 
             let (step, image) = (step.col_as_slice_mut(k), image.col_as_slice_mut(k));
@@ -68,8 +70,10 @@ pub fn refine(
         }
         corrections.push((step, image));
     }
+    let is_accurate =
+        at_limit.iter().zip(&sizes).all(|(&at_limit, &size)| at_limit || size <= ENOUGH);
     best.residual = sizes.into_iter().fold(0.0, f64::max);
-    Ok((best, !at_limit.contains(&false)))
+    Ok((best, is_accurate))
 }
 
 /// The multiple of `direction` that is nearest to `vector`.

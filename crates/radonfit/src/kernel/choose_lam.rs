@@ -1,0 +1,131 @@
+//! Chooses lam by leave-one-out, with few factorisations at full size.
+//!
+//! A cheap problem is scanned. A large one starts from its pilot's lam, and each factorisation
+//! sketches the curve around it to pick the next.
+
+use radonfit_numerics::Job;
+
+use super::dense;
+use super::problem::{LeaveOut, Problem, Solution, is_line};
+use super::setting::Setting;
+use crate::select::{Trial, best, refine, scan};
+use crate::{Operator, Result};
+
+/// In the sample's units this smooths moderately, whatever the operator.
+const FIRST_LAM: f64 = 0.1;
+
+pub struct Chosen {
+    pub problem: Problem,
+    pub solution: Solution,
+    pub curve: Vec<Trial>,
+}
+
+/// The trials of a pilot problem: at the user's lam, or else over the whole range.
+pub fn try_pilot(setting: &Setting, problem: &Problem, job: &Job) -> Result<Vec<Trial>> {
+    let attempt = &mut |lam| setting.attempt(problem, lam, job);
+    let mut trials = match setting.fixed_lam(problem.operator) {
+        Some(lam) => vec![attempt(lam)?],
+        None => scan(FIRST_LAM, problem.scan_step(), problem.points.len(), attempt)?,
+    };
+    refine(&mut trials, 1, attempt)?;
+    Ok(trials)
+}
+
+/// Solves at full size with one operator, given its pilot's trials if it had any.
+pub fn solve(setting: &Setting, operator: Operator, pilot: &[Trial], job: &Job) -> Result<Chosen> {
+    let sample = &setting.prepared.sample;
+    job.stage("solving");
+    let problem = setting.problem(sample, operator, job)?;
+    let any_lam = problem.is_polynomial().then_some(FIRST_LAM);
+    if let Some(lam) = setting.fixed_lam(operator).or(any_lam) {
+        let solution = Solution { factor: None, ..problem.solve(lam, LeaveOut::Some, job)? };
+        return Ok(Chosen { problem, solution, curve: Vec::new() });
+    }
+    let is_whole = setting.pilot_len() == sample.len();
+    if !is_whole && !is_line(sample, operator) {
+        return follow_sketches(setting, problem, pilot, job);
+    }
+
+    job.stage("choosing lam");
+    let attempt = &mut |lam| {
+        job.advance(1.0 / 30.0);
+        setting.attempt(&problem, lam, &job.silent())
+    };
+    let mut curve = pilot.to_vec();
+    if !is_whole || curve.is_empty() {
+        curve = scan(FIRST_LAM, problem.scan_step(), sample.len(), attempt)?;
+    }
+    refine(&mut curve, 5, attempt)?;
+    let lam = best(&curve).map_or(FIRST_LAM, |trial| trial.lam);
+    let solution = Solution { factor: None, ..problem.solve(lam, LeaveOut::All, job)? };
+    Ok(Chosen { problem, solution, curve })
+}
+
+fn follow_sketches(
+    setting: &Setting,
+    problem: Problem,
+    pilot: &[Trial],
+    job: &Job,
+) -> Result<Chosen> {
+    const MOST_FACTORISATIONS: usize = 8;
+    let mut lam = first_lam(pilot);
+    let mut curve: Vec<Trial> = Vec::new();
+    let mut kept: Option<Solution> = None;
+    for _ in 0..MOST_FACTORISATIONS {
+        job.stage(if curve.is_empty() { "solving" } else { "solving with a better lam" });
+        let mut solution = problem.solve(lam, LeaveOut::All, job)?;
+        let (trial, factor) = (setting.trial(&problem, &solution), solution.factor.take());
+        curve.push(trial);
+        let leader = best(&curve).unwrap_or(trial);
+        let next = match factor {
+            // The sketch overshot. If by much, the best lam lies between.
+            _ if leader.lam != lam => {
+                (trial.error > 1.05 * leader.error).then(|| (lam * leader.lam).sqrt())
+            }
+            Some(factor) if trial.error.is_finite() => {
+                let sketch =
+                    dense::sketch(&problem, &solution, &factor, setting.options.random_state, job)?;
+                promising(&sketch, lam, &curve)
+            }
+            _ => Some(1e3 * lam),
+        };
+        if leader.lam == lam {
+            kept = Some(solution);
+        }
+        let Some(next) = next else { break };
+        lam = next;
+    }
+    let solution = kept.expect("the first trial leads until another beats it");
+    Ok(Chosen { problem, solution, curve })
+}
+
+/// The lam of a sketch around `center` that is worth another factorisation, if any is.
+fn promising(sketch: &[(f64, f64)], center: f64, curve: &[Trial]) -> Option<f64> {
+    const LEAST_GAIN: f64 = 0.004;
+    let decades = |lam: f64| (lam / center).log10();
+    // Exact trials overrule a sketch: the answer lies well short of those that did worse.
+    let is_open = |lam: f64| {
+        curve.iter().all(|trial| trial.lam == center || decades(lam) / decades(trial.lam) < 0.6)
+    };
+    let open = || sketch.iter().filter(|(lam, _)| is_open(*lam));
+    let is_worthwhile =
+        open().any(|&(lam, ratio)| 1.0 - ratio > LEAST_GAIN * (1.0 + decades(lam).powi(2)));
+    let doubted = |&(lam, ratio): &(f64, f64)| ratio + 1e-4 * decades(lam).powi(2);
+    open()
+        .min_by(|a, b| doubted(a).total_cmp(&doubted(b)))
+        .filter(|_| is_worthwhile)
+        .map(|&(lam, _)| lam)
+}
+
+/// Where a large problem starts, given the pilot's trials.
+///
+/// A sketch sees further down than up, so this is the largest lam that did nearly as well as any.
+/// A sparse pilot may take fine structure for noise, so it is never that of the bare polynomial.
+fn first_lam(pilot: &[Trial]) -> f64 {
+    let Some(leader) = best(pilot) else { return FIRST_LAM };
+    let largest = |fits: &dyn Fn(&Trial) -> bool| {
+        pilot.iter().filter(|t| fits(t)).map(|t| t.lam).reduce(f64::max)
+    };
+    let lam = largest(&|trial| trial.error <= 1.03 * leader.error).unwrap_or(leader.lam);
+    lam.min(largest(&|trial| trial.freedom > 0.02).unwrap_or(lam))
+}
