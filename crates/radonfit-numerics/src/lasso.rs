@@ -12,6 +12,7 @@
 
 use faer::Mat;
 
+use crate::cholesky::factorise_panel;
 use crate::dense::{add_scaled, dot};
 use crate::{Job, Stopped};
 
@@ -24,6 +25,35 @@ struct ActiveSet {
 }
 
 impl ActiveSet {
+    /// The columns whose coefficients are not zero.
+    fn new(
+        gram: &Mat<f64>,
+        damping: f64,
+        coefficients: &[f64],
+        job: &Job,
+    ) -> Result<Self, Stopped> {
+        let columns: Vec<usize> =
+            (0..coefficients.len()).filter(|&j| coefficients[j] != 0.0).collect();
+        let signs: Vec<f64> = columns.iter().map(|&j| coefficients[j].signum()).collect();
+        let entry = |i: usize, j: usize| {
+            gram[(columns[i], columns[j])] + if i == j { damping } else { 0.0 }
+        };
+        let mut factor = Mat::from_fn(columns.len(), columns.len(), entry);
+        if factorise_panel(factor.as_mut()).is_some() {
+            let rows = (0..columns.len())
+                .map(|i| factor.get(i, ..i + 1).iter().copied().collect())
+                .collect();
+            return Ok(Self { columns, signs, rows });
+        }
+        // Rounding outweighed the damping. Insertion keeps every pivot positive.
+        let mut active = Self::default();
+        for (column, sign) in columns.into_iter().zip(signs) {
+            job.check()?;
+            active.insert(gram, damping, column, sign);
+        }
+        Ok(active)
+    }
+
     fn solve_lower(&self, x: &mut [f64]) {
         for (i, row) in self.rows.iter().enumerate() {
             x[i] = (x[i] - dot(&row[..i], &x[..i])) / row[i];
@@ -77,16 +107,16 @@ pub fn solve(
     coefficients: &mut [f64],
     job: &Job,
 ) -> Result<(), Stopped> {
-    let mut active = ActiveSet::default();
-    for (column, &value) in coefficients.iter().enumerate().filter(|(_, value)| **value != 0.0) {
-        job.check()?;
-        active.insert(gram, damping, column, value.signum());
-    }
+    let mut active = ActiveSet::new(gram, damping, coefficients, job)?;
+    // The coefficients for which `correlations` holds.
+    let mut settled = coefficients.to_vec();
+    // For each active column, how far its correlation is from lam. A step shrinks all alike.
+    let mut excess: Vec<f64> =
+        correlations.iter().zip(&settled).map(|(c, a)| c - lam.copysign(*a)).collect();
     // The method ends by itself in exact arithmetic; the budget guards against cycling on ties.
     for _ in 0..20 * coefficients.len() {
         job.check()?;
-        let excess = |(&j, sign): (&usize, &f64)| (correlations[j] - lam * sign) / 2.0;
-        let mut step: Vec<f64> = active.columns.iter().zip(&active.signs).map(excess).collect();
+        let mut step: Vec<f64> = active.columns.iter().map(|&j| excess[j] / 2.0).collect();
         active.solve(&mut step);
 
         let blocked = (0..step.len())
@@ -97,8 +127,7 @@ pub fn solve(
         let length = blocked.map_or(1.0, |(_, length)| length);
         for (&j, step) in active.columns.iter().zip(&step) {
             coefficients[j] += length * step;
-            add_scaled(&mut correlations, -2.0 * length * step, gram.col_as_slice(j));
-            correlations[j] -= 2.0 * length * step * damping;
+            excess[j] *= 1.0 - length;
         }
         if let Some((position, _)) = blocked {
             coefficients[active.columns[position]] = 0.0;
@@ -110,11 +139,18 @@ pub fn solve(
             continue;
         }
 
+        for (j, (&now, before)) in coefficients.iter().zip(&mut settled).enumerate() {
+            let change = now - std::mem::replace(before, now);
+            if change != 0.0 {
+                add_scaled(&mut correlations, -2.0 * change, gram.col_as_slice(j));
+            }
+        }
         let entering = (0..coefficients.len())
             .filter(|&j| coefficients[j] == 0.0 && correlations[j].abs() > lam * (1.0 + 1e-12))
             .filter(|j| !active.columns.contains(j))
             .max_by(|&i, &j| correlations[i].abs().total_cmp(&correlations[j].abs()));
         let Some(column) = entering else { break };
+        excess[column] = correlations[column] - lam.copysign(correlations[column]);
         active.insert(gram, damping, column, correlations[column].signum());
     }
     Ok(())
@@ -123,6 +159,7 @@ pub fn solve(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cholesky::factorise_panel;
     use crate::dense::column;
     use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 

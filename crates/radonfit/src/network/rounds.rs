@@ -97,7 +97,12 @@ impl<'a> Solver<'a> {
         if self.problem.rank() <= 1 {
             self.solve(Goal { lam, tol: 1e-4, aim: 1e-4, scatter: 0.0 }, job)?;
         } else {
-            self.round(lam, PATH_WIDTH, job)?;
+            // A network that lagged behind the path would make lam look too large.
+            for _ in 0..5 {
+                if self.round(lam, PATH_WIDTH.min(self.detail()), job)? < 3.0 * lam {
+                    break;
+                }
+            }
         }
         Ok(())
     }
@@ -134,7 +139,8 @@ impl<'a> Solver<'a> {
     /// Descends from round corners to sharp ones, and again while the gap is too wide.
     fn anneal(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
         self.reweigh(goal.working_lam(), job)?;
-        let mut width = if self.neurons.is_empty() { COLD_WIDTH } else { WARM_WIDTH };
+        let mut width =
+            if self.neurons.is_empty() { COLD_WIDTH } else { WARM_WIDTH.min(self.detail()) };
         let mut rounds = 0;
         let mut best: Option<(Outcome, Vec<Neuron>)> = None;
         loop {
@@ -152,14 +158,13 @@ impl<'a> Solver<'a> {
                 (width, rounds) = (width * shrink, rounds + 1);
             }
 
-            let own = self.neurons.clone();
-            let peaks = self.search(Effort::Proof(&own), job)?;
+            let peaks = self.search(Effort::Proof, job)?;
             let latest = self.assess(goal, &peaks, rounds);
             let (outcome, neurons) = match best {
                 Some((earlier, neurons)) if earlier.objective < latest.objective => {
                     (Outcome { gap: earlier.gap.min(latest.gap), rounds, ..earlier }, neurons)
                 }
-                _ => (latest, own),
+                _ => (latest, self.neurons.clone()),
             };
             let work =
                 rounds * self.problem.len() * (neurons.len() + 30) * (self.problem.rank() + 10);
@@ -172,8 +177,12 @@ impl<'a> Solver<'a> {
             job.stage("narrowing the gap");
             self.insert(peaks, goal.working_lam(), 0.0)?;
             self.reweigh(goal.working_lam(), job)?;
-            width = RESTART_WIDTH;
+            width = RESTART_WIDTH.min(self.detail() / 2.0);
         }
+    }
+
+    fn detail(&self) -> f64 {
+        search::detail(self.problem, &self.neurons)
     }
 
     /// One round with corners rounded over `width`. Returns the highest peak that it found.
@@ -190,8 +199,15 @@ impl<'a> Solver<'a> {
         Ok(height)
     }
 
-    fn search(&mut self, effort: Effort<'_>, job: &Job) -> Result<Vec<Neuron>> {
-        Ok(search::peaks(self.problem, &self.residual.pull, effort, &mut self.rng, job)?)
+    fn search(&mut self, effort: Effort, job: &Job) -> Result<Vec<Neuron>> {
+        Ok(search::peaks(
+            self.problem,
+            &self.residual.pull,
+            &self.neurons,
+            effort,
+            &mut self.rng,
+            job,
+        )?)
     }
 
     /// Adds the highest peaks above `lam`, with weights of `gain` times their excess.
@@ -200,7 +216,7 @@ impl<'a> Solver<'a> {
         peaks.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
         // An optimum needs fewer neurons than there are points.
         let room = (self.problem.len() + 64).saturating_sub(self.neurons.len());
-        peaks.truncate(room.min(64 + self.neurons.len()));
+        peaks.truncate(room.min(64 + self.neurons.len() / 4));
         peaks
             .iter_mut()
             .for_each(|peak| peak.weight = gain * (peak.weight - lam.copysign(peak.weight)));

@@ -13,52 +13,59 @@ use super::problem::{Neuron, Problem};
 const STARTS: usize = 64;
 /// Climbs begin on corners at least this round, where there are few local peaks.
 const BROAD: f64 = 0.04;
-const NARROW: f64 = 0.01;
 
 /// What a search is for.
 #[derive(Clone, Copy)]
-pub enum Effort<'a> {
+pub enum Effort {
     /// New neurons above `lam`, for a round of this width.
     Round { lam: f64, width: f64 },
-    /// The highest peak of all. It also climbs from these neurons of the network.
-    Proof(&'a [Neuron]),
+    /// The highest peak of all. It also climbs from the network's own neurons.
+    Proof,
 }
 
 /// Local peaks of the correlation, as neurons whose `weight` is their height.
 pub fn peaks(
     problem: &Problem,
     pull: &[f64],
-    effort: Effort<'_>,
+    neurons: &[Neuron],
+    effort: Effort,
     rng: &mut ChaCha8Rng,
     job: &Job,
 ) -> Result<Vec<Neuron>, Stopped> {
     let (count, lam, width, own) = match effort {
-        Effort::Round { lam, width } => (STARTS, lam, width, &[][..]),
-        Effort::Proof(own) => (3 * STARTS, f64::INFINITY, 0.0, own),
+        Effort::Round { lam, width } => (STARTS.max(neurons.len() / 4), lam, width, &[][..]),
+        Effort::Proof => (3 * STARTS, f64::INFINITY, 0.0, neurons),
     };
+    let broad = BROAD.min(detail(problem, neurons));
+    let narrow = broad / 4.0;
     let mut peaks = random_starts(problem, pull, count, rng);
     place(problem, pull, &mut peaks, job)?;
     // Climbing gathers the starts on a few peaks, so it waits until they need it.
     if 2 * peaks.iter().filter(|peak| peak.weight.abs() > 1.3 * lam).count() > count {
         return Ok(peaks);
     }
-    climb(problem, pull, &mut peaks, 5.0 * BROAD, 4, job)?;
+    climb(problem, pull, &mut peaks, 5.0 * broad, 4, job)?;
     place(problem, pull, &mut peaks, job)?;
-    climb(problem, pull, &mut peaks, width.max(BROAD), 16, job)?;
+    climb(problem, pull, &mut peaks, width.max(broad), 16, job)?;
     peaks.extend_from_slice(own);
-    if width < BROAD {
-        climb(problem, pull, &mut peaks, width.max(NARROW), 8, job)?;
+    if width < broad {
+        climb(problem, pull, &mut peaks, width.max(narrow), 8, job)?;
     }
-    if let Effort::Proof(own) = effort {
+    if !own.is_empty() {
         // The network's own corners sit on data points, where only a sharp climb gains anything.
         let mut own = own.to_vec();
-        climb(problem, pull, &mut own, NARROW / 20.0, 6, job)?;
+        climb(problem, pull, &mut own, narrow / 20.0, 6, job)?;
         peaks.extend(own);
     }
-    if width < NARROW {
+    if width < narrow {
         place(problem, pull, &mut peaks, job)?;
     }
     Ok(peaks)
+}
+
+/// The widest rounding that would not blur what a network of these neurons resolves.
+pub fn detail(problem: &Problem, neurons: &[Neuron]) -> f64 {
+    0.2 * (neurons.len() as f64).powf(-1.0 / problem.rank() as f64)
 }
 
 pub fn highest(peaks: &[Neuron]) -> f64 {
