@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use std::fs;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -109,6 +109,19 @@ fn a_refusal_names_its_cause_and_damages_nothing() {
     }
     assert_eq!(contents(), before);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
+fn a_reader_that_stops_early_is_no_error() {
+    let folder = workspace();
+    radonfit(&folder, "fit train.csv --target y --ignore z -o m.radon");
+    fs::write(folder.path().join("long.csv"), format!("x,kind\n{}", "1,a\n".repeat(50_000)))
+        .unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_radonfit"));
+    command.current_dir(&folder).args(["predict", "m.radon", "long.csv"]);
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    assert!(child.wait().unwrap().success());
 }
 
 #[test]

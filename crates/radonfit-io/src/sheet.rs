@@ -201,6 +201,19 @@ impl Sheet {
         values: &[f64],
         out: &mut dyn Write,
     ) -> io::Result<()> {
+        // The kind of the error tells a closed pipe from a full disk.
+        self.write_records(names, values, out).map_err(|error| match error.kind() {
+            csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+            _ => error.into(),
+        })
+    }
+
+    fn write_records(
+        &self,
+        names: &[String],
+        values: &[f64],
+        out: &mut dyn Write,
+    ) -> csv::Result<()> {
         let all: Vec<_> = (0..self.names.len()).map(|column| (column, None)).collect();
         let comma = self.notation_of(&all).is_ok_and(|found| found.decimal == Some(Decimal::Comma));
         let mut writer = csv::WriterBuilder::new().delimiter(self.delimiter).from_writer(out);
@@ -227,7 +240,7 @@ impl Sheet {
             }
             writer.write_record(None::<&[u8]>)?;
         }
-        writer.flush()
+        Ok(writer.flush()?)
     }
 }
 

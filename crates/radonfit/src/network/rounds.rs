@@ -16,14 +16,14 @@ use crate::budget::Budget;
 /// Below this, rounding outweighs the penalty and the lasso would keep every neuron.
 pub const LEAST_LAM: f64 = 1e-8;
 const MOST_ROUNDS: usize = 200;
-const SLIDING_STEPS: usize = 35;
+const SLIDING_STEPS: usize = 28;
 
 // Widths over which corners are rounded. The points have a root mean square length of 1.
 const COLD_WIDTH: f64 = 0.3;
 const WARM_WIDTH: f64 = 0.08;
 const PATH_WIDTH: f64 = 0.04;
 /// Where each descent after the first starts.
-const RESTART_WIDTH: f64 = 0.02;
+const RESTART_WIDTH: f64 = 0.01;
 /// Below this, rounds only settle the corners onto data points, and search for nothing.
 const SETTLING_WIDTH: f64 = 1e-3;
 const FINAL_WIDTH: f64 = 1e-4;
@@ -141,7 +141,7 @@ impl<'a> Solver<'a> {
         self.reweigh(goal.working_lam(), job)?;
         let mut width =
             if self.neurons.is_empty() { COLD_WIDTH } else { WARM_WIDTH.min(self.detail()) };
-        let mut rounds = 0;
+        let (mut rounds, mut misses) = (0, 0);
         let mut best: Option<(Outcome, Vec<Neuron>)> = None;
         loop {
             let decades = (width / FINAL_WIDTH).log10();
@@ -149,7 +149,7 @@ impl<'a> Solver<'a> {
                 // The corners stay round for as long as neurons are clearly missing.
                 let shrink: f64 =
                     match self.round(goal.working_lam(), width, job)? / goal.working_lam() {
-                        1.15.. => 0.87,
+                        1.15.. => 0.82,
                         1.02.. => 0.78,
                         _ if width > SETTLING_WIDTH => 0.5,
                         _ => 0.3,
@@ -168,7 +168,7 @@ impl<'a> Solver<'a> {
             };
             let work =
                 rounds * self.problem.len() * (neurons.len() + 30) * (self.problem.rank() + 10);
-            let is_cheap = rounds < 50 && work < 60_000_000;
+            let is_cheap = rounds < 30 && work < 30_000_000;
             if goal.is_met(outcome, is_cheap) || rounds >= MOST_ROUNDS {
                 self.neurons = neurons;
                 return Ok(outcome);
@@ -177,7 +177,10 @@ impl<'a> Solver<'a> {
             job.stage("narrowing the gap");
             self.insert(peaks, goal.working_lam(), 0.0)?;
             self.reweigh(goal.working_lam(), job)?;
-            width = RESTART_WIDTH.min(self.detail() / 2.0);
+            // A near miss is often a few neurons, which the lasso has now taken in.
+            misses += 1;
+            let is_near = (goal.tol..2.0 * goal.tol).contains(&outcome.gap) && misses % 4 != 0;
+            width = if is_near { 0.0 } else { RESTART_WIDTH.min(self.detail() / 2.0) };
         }
     }
 

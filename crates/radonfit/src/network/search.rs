@@ -33,7 +33,7 @@ pub fn peaks(
     job: &Job,
 ) -> Result<Vec<Neuron>, Stopped> {
     let (count, lam, width, own) = match effort {
-        Effort::Round { lam, width } => (STARTS.max(neurons.len() / 4), lam, width, &[][..]),
+        Effort::Round { lam, width } => (STARTS.max(neurons.len() / 8), lam, width, &[][..]),
         Effort::Proof => (3 * STARTS, f64::INFINITY, 0.0, neurons),
     };
     let broad = BROAD.min(detail(problem, neurons));
