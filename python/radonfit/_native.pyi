@@ -9,6 +9,8 @@ _Array: TypeAlias = NDArray[np.float64]
 _Cells: TypeAlias = _Array | tuple[list[str | None], bool]
 _Inputs: TypeAlias = _Array | tuple[list[_Cells], list[str] | None]
 
+__all__ = ["__version__", "Model", "Polynomial", "fit", "run_command"]
+
 __version__: str
 
 @final

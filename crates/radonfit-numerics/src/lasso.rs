@@ -159,7 +159,6 @@ pub fn solve(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cholesky::factorise_panel;
     use crate::dense::column;
     use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
