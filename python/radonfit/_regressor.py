@@ -6,14 +6,14 @@ import json
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -26,29 +26,39 @@ Array = NDArray[np.float64]
 
 
 class RadonRegressor(RegressorMixin, BaseEstimator):
-    """The function that minimises ``sum(w * (y - f(x))**2) + lam * ||L_R f||_p**p``.
+    """The function that minimises ``sum(w * loss(y, f(x))) + lam * ||L_R f||_p**p``.
 
     Columns of numbers and of categories are encoded and scaled inside the model.
 
     Parameters
     ----------
-    p : {2, 1}, default=2
-        2 gives a spline; 1 gives a ReLU network with a skip connection, of its own width.
-    operator : str, default="auto"
-        "linear", "thin_plate", "cubic" (also "relu"), "quintic" or "laplacian:GAMMA".
-        "auto" is chosen by validation at p = 2, and is "relu" at p = 1.
-    lam : float or "auto", default="auto"
-        The weight of the penalty. 0 interpolates, at p = 2. "auto" is chosen by validation.
+    p : float from 1 to 2, default=2
+        2 gives a kernel model, 1 a network of its own width, and the rest a continuum of ridges.
+    operator : str or callable, default="auto"
+        A name from ``radonfit operators``, such as "thin_plate", "relu", "tanh" or "matern:1.5";
+        or a symbol, as a function of one positive frequency. "auto" is a spline chosen by
+        validation at p = 2, and "relu" below.
+    length : float or "auto", default="auto"
+        The operator's length scale, if it has one, in the units of the scaled inputs.
+    parity : {"auto", "even", "odd"}, default="auto"
+        Which of the operator's two activations is used. "auto" is the one that its name suggests.
+    lam : float or str, default="auto"
+        The weight of the penalty; 0 interpolates. "auto" is chosen by validation. "noise:SIGMA"
+        fits as closely as that noise allows, and "seminorm:BOUND" bounds ``||L_R f||_p``.
+    loss : str, default="squared"
+        "squared", "huber", "huber:DELTA", "absolute", "quantile:TAU",
+        "epsilon_insensitive:EPSILON", "logistic", "hinge" or "poisson". Under "logistic" the
+        model predicts a probability, and under "poisson" a mean count.
     scale : {"auto", "standard", "none"}, default="auto"
         Whether columns of numbers are divided by their standard deviations. "auto" does so.
     solver : {"auto", "direct"}, default="auto"
         The solver at p = 2.
     tol : float, optional
-        The largest relative residual (p = 2) or duality gap (p = 1) that counts as converged.
+        The largest relative residual, duality gap or sampling error that counts as converged.
     missing : {"error", "drop", "impute"}, default="error"
         What to do about missing and infinite values in the training data.
     random_state : int, RandomState or None, default=0
-        The seed of validation samples and of the search for neurons.
+        The seed of validation samples, of directions, and of the search for neurons.
     n_threads : int, optional
         The most threads to use. By default ``OMP_NUM_THREADS``, or else all cores.
     memory_limit : int or str, optional
@@ -60,11 +70,12 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
     ----------
     lam_ : float
     operator_ : str
+    length_ : float or None
     objective_ : float
     converged_ : bool
         If false, ``fit`` has raised ``ConvergenceWarning``.
     gap_ : float or None
-        At p = 1, the duality gap relative to the objective.
+        The duality gap relative to the objective, unless the problem is one linear system.
     certified_ : bool
         Whether ``gap_`` is proven, and not an estimate.
     report_ : dict
@@ -74,7 +85,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
     polynomial_ : Polynomial
         The unpenalised part of the model, as a function of ``features_``.
     directions_, offsets_, coef_ : ndarrays of shapes (K, len(features_)), (K,), (K,)
-        At p = 1 only: the model is ``polynomial_(x) + relu(x @ directions_.T - offsets_) @ coef_``.
+        At p = 1 only: f is ``polynomial_(x) + activation(x @ directions_.T - offsets_) @ coef_``.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
 
@@ -89,9 +100,12 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
     """
 
     # Only the types are checked here; the core checks the values.
-    _TYPES: ClassVar[dict[str, tuple[type, ...]]] = {
+    _TYPES: ClassVar[dict[str, tuple[Any, ...]]] = {
         "p": (Real,),
-        "operator": (str,),
+        "operator": (str, Callable),
+        "length": (Real, str),
+        "parity": (str,),
+        "loss": (str,),
         "lam": (Real, str),
         "scale": (str,),
         "solver": (str,),
@@ -104,8 +118,11 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         self,
         p: float = 2.0,
         *,
-        operator: str = "auto",
+        operator: str | Callable[[float], float] = "auto",
+        length: float | str = "auto",
+        parity: str = "auto",
         lam: float | str = "auto",
+        loss: str = "squared",
         scale: str = "auto",
         solver: str = "auto",
         tol: float | None = None,
@@ -117,7 +134,10 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
     ) -> None:
         self.p = p
         self.operator = operator
+        self.length = length
+        self.parity = parity
         self.lam = lam
+        self.loss = loss
         self.scale = scale
         self.solver = solver
         self.tol = tol
@@ -127,50 +147,90 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         self.memory_limit = memory_limit
         self.verbose = verbose
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        lower: ArrayLike | None = None,
+        upper: ArrayLike | None = None,
+    ) -> Self:
         """Fit the model. If that fails or is interrupted, an earlier fit is kept.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_columns)
-        y : array-like of shape (n_samples,) or, at p = 2, (n_samples, n_targets)
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            Several targets need p = 2, the squared loss and no bounds.
         sample_weight : array-like of shape (n_samples,), optional
             A weight of k means k copies of the row.
+        lower, upper : float or array-like of shape (n_samples,), optional
+            Bounds on the prediction at each row of X. NaN is no bound.
         """
-        options, inputs = self._options(), as_inputs(X)
-        if y is None:
-            raise ValueError("RadonRegressor requires y to be passed, but the target y is None")
-        values = as_floats(y, "y", ensure_2d=False)
-        if self.p != 2 and values.shape[1:] == (1,):
-            values = column_or_1d(values, warn=True)
-        columns = values.reshape(len(values), -1).T
-        targets = list(zip(target_names(y, len(columns)), columns, strict=True))
-        weights = None if sample_weight is None else _weights(sample_weight, len(values))
-
-        progress = _progress_printer() if self.verbose else None
-        model = _native.fit(inputs, targets, weights, options, progress)
-        self._adopt(model, values.shape[1:])
-        if shortfall := model.shortfall():
-            warnings.warn(shortfall, ConvergenceWarning, stacklevel=2)
+        options = self._options()
+        data, target_shape = self._data(X, y, sample_weight, lower, upper)
+        with np.errstate(all="ignore"):  # a symbol may overflow
+            model = _native.fit(data, options, self._progress())
+        self._adopt(model, target_shape)
+        _warn_of_shortfall(model)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """Return the values, of shape (n_samples,) or (n_samples, n_targets)."""
-        return self._evaluate(X, 0)
+    def path(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        lams: Iterable[float] | None = None,
+        lower: ArrayLike | None = None,
+        upper: ArrayLike | None = None,
+    ) -> list[Self]:
+        """Return a fitted copy of this estimator for each lam, from the largest down.
+
+        Each fit starts from the one before. By default the path runs from the polynomial to well
+        below the lam that validation would choose. The other arguments are those of ``fit``.
+        """
+        options, wanted = self._options(), None if lams is None else [float(lam) for lam in lams]
+        data, target_shape = self._data(X, y, sample_weight, lower, upper)
+        with np.errstate(all="ignore"):
+            models = _native.fit_path(data, options, wanted, self._progress())
+        estimators = [clone(self).set_params(lam=model.parameters()["lam"]) for model in models]
+        for estimator, model in zip(estimators, models, strict=True):
+            estimator._adopt(model, target_shape)
+            _warn_of_shortfall(model)
+        return estimators
+
+    def predict(self, X: Any, *, raw: bool = False) -> Array:
+        """Return the values, of shape (n_samples,) or (n_samples, n_targets).
+
+        With ``raw``, return f itself: the log-odds under the logistic loss, and the logarithm of
+        the mean under the Poisson loss.
+        """
+        return self._evaluate(X, "raw" if raw else "value")
 
     def gradient(self, X: Any) -> Array:
         """Return the derivatives by each column of X: (n_samples, [n_targets,] n_columns).
 
         Those by a column of categories are NaN.
         """
-        return self._evaluate(X, 1)
+        return self._evaluate(X, "gradient")
 
     def hessian(self, X: Any) -> Array:
         """Return the second derivatives: (n_samples, [n_targets,] n_columns, n_columns).
 
         They are NaN at a training point where the kernel has none, as thin_plate does not.
         """
-        return self._evaluate(X, 2)
+        return self._evaluate(X, "hessian")
+
+    def activation(self, t: ArrayLike) -> Array:
+        """Return the activation of a model fitted at p = 1, such as ReLU, at each of ``t``."""
+        check_is_fitted(self)
+        arguments = np.asarray(t, dtype=np.float64)
+        values = self._model.activate(arguments.ravel())
+        if values is None:
+            raise ValueError("only a model fitted at p = 1 has neurons with an activation")
+        return values.reshape(arguments.shape)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, which :func:`load`, Rust and the command line read."""
@@ -185,9 +245,36 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = self.p == 2
+        tags.target_tags.multi_output = self._takes_many_targets()
+        tags.target_tags.positive_only = self.loss == "poisson"
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
+
+    def _takes_many_targets(self) -> bool:
+        return self.p == 2 and self.loss == "squared"
+
+    def _data(
+        self, X: Any, y: ArrayLike, weights: Any, lower: Any, upper: Any
+    ) -> tuple[dict[str, Any], tuple[int, ...]]:
+        """The data as the native module takes them, and the shape of one row's targets."""
+        inputs = as_inputs(X)
+        if y is None:
+            raise ValueError("RadonRegressor requires y to be passed, but the target y is None")
+        values = as_floats(y, "y", ensure_2d=False)
+        if not self._takes_many_targets() and values.shape[1:] == (1,):
+            values = column_or_1d(values, warn=True)
+        columns = values.reshape(len(values), -1).T
+        data = {
+            "inputs": inputs,
+            "targets": list(zip(target_names(y, len(columns)), columns, strict=True)),
+            "weights": _per_row(weights, "sample_weight", len(values)),
+            "lower": _per_row(lower, "lower", len(values)),
+            "upper": _per_row(upper, "upper", len(values)),
+        }
+        return data, values.shape[1:]
+
+    def _progress(self) -> Callable[[str, float], None] | None:
+        return _progress_printer() if self.verbose else None
 
     def _options(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in self._TYPES}
@@ -226,6 +313,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         self.report_ = report
         self.lam_: float = report["lam"]
         self.operator_: str = report["operator"]
+        self.length_: float | None = report["length"]
         self.objective_: float = report["objective"]
         self.converged_: bool = report["converged"]
         self.gap_: float | None = report["gap"]
@@ -234,7 +322,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
             directions, self.offsets_, self.coef_ = neurons
             self.directions_ = directions.reshape(len(self.coef_), len(self.features_))
 
-    def _evaluate(self, X: Any, order: int) -> Array:
+    def _evaluate(self, X: Any, quantity: str) -> Array:
         if not hasattr(self, "_model"):
             check_is_fitted(self)
         inputs = as_inputs(X)
@@ -242,7 +330,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
         if not (plain and X.shape[1] == self.n_features_in_):
             validate_data(self, X, reset=False, skip_check_array=True)
-        values, incomplete, notes = self._model.evaluate(inputs, order, self._threads())
+        values, incomplete, notes = self._model.evaluate(inputs, quantity, self._threads())
         if incomplete:
             raise ValueError(
                 f"Input X contains NaN or infinity in {incomplete} of its rows; fill them in, "
@@ -250,6 +338,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
             )
         for note in notes:
             warnings.warn(note, UserWarning, stacklevel=3)
+        order = {"gradient": 1, "hessian": 2}.get(quantity, 0)
         return values.reshape(-1, *self._target_shape, *[self.n_features_in_] * order)
 
 
@@ -262,13 +351,20 @@ def load(path: str | PathLike[str]) -> RadonRegressor:
     return estimator
 
 
-def _weights(sample_weight: Any, rows: int) -> Array:
-    if isinstance(sample_weight, Real):
-        return np.full(rows, float(sample_weight))
-    weights = as_floats(sample_weight, "sample_weight", ensure_2d=False)
-    if weights.ndim != 1:
-        raise ValueError(f"sample_weight must be 1-D, but its shape is {weights.shape}")
-    return weights
+def _per_row(given: Any, name: str, rows: int) -> Array | None:
+    if given is None:
+        return None
+    if isinstance(given, Real):
+        return np.full(rows, float(given))
+    values = as_floats(given, name, ensure_2d=False)
+    if values.ndim != 1:
+        raise ValueError(f"{name} must be 1-D, but its shape is {values.shape}")
+    return values
+
+
+def _warn_of_shortfall(model: _native.Model) -> None:
+    if shortfall := model.shortfall():
+        warnings.warn(shortfall, ConvergenceWarning, stacklevel=3)
 
 
 def _progress_printer() -> Callable[[str, float], None]:

@@ -5,9 +5,12 @@
 mod dialect;
 mod fit;
 mod inspect;
+mod operators;
 mod output;
+mod path;
 mod predict;
 mod progress;
+mod training;
 
 use std::ffi::OsString;
 use std::io;
@@ -24,8 +27,10 @@ const NOT_CONVERGED: u8 = 3;
 #[command(after_help = "Exit status: 0 done, 1 error, 2 wrong usage, 3 saved but not converged.")]
 enum Command {
     Fit(Box<fit::Fit>),
+    Path(Box<path::Path>),
     Predict(predict::Predict),
     Inspect(inspect::Inspect),
+    Operators(operators::Operators),
 }
 
 /// Runs the command with these arguments, the first being its name, and returns the exit status.
@@ -34,6 +39,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Fit(command)) => command.run(),
         Ok(Command::Predict(command)) => command.run(),
         Ok(Command::Inspect(command)) => command.run(),
+        Ok(Command::Path(command)) => command.run(),
+        Ok(Command::Operators(command)) => command.run(),
         Err(usage) => {
             // Nothing is left to do about a closed standard error.
             let _ = usage.print();

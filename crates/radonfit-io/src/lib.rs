@@ -25,5 +25,5 @@ pub use cells::{DateOrder, Decimal, Notation};
 pub use error::{Error, Result};
 pub use model_file::{from_bytes, load, save, to_bytes};
 pub use output::{check_writable, write_atomically};
-pub use roles::Roles;
+pub use roles::{Bound, Roles};
 pub use sheet::{Dialect, Sheet};

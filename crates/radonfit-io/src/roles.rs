@@ -1,4 +1,4 @@
-//! Which columns of a sheet are inputs, targets and weights.
+//! Which columns of a sheet are inputs, targets, weights and bounds.
 
 use radonfit::{Column, Dataset, InputKind, Model, Table, find_column};
 
@@ -15,6 +15,25 @@ pub struct Roles {
     pub ignore: Vec<String>,
     /// Columns of categories, even if they look like numbers.
     pub categorical: Vec<String>,
+    /// The least prediction that is allowed at each row.
+    pub lower: Option<Bound>,
+    /// The greatest.
+    pub upper: Option<Bound>,
+}
+
+/// A bound on the predictions. It parses from a number, or else is the name of a column.
+#[derive(Clone, Debug)]
+pub enum Bound {
+    /// The same for every row.
+    Number(f64),
+    /// A column, whose empty cells are no bound.
+    Column(String),
+}
+
+impl From<&str> for Bound {
+    fn from(text: &str) -> Self {
+        text.parse().map_or_else(|_| Self::Column(text.into()), Self::Number)
+    }
 }
 
 impl Sheet {
@@ -34,22 +53,33 @@ impl Sheet {
         }
         let (weight, ignored) = (find(roles.weight.as_slice())?, find(&roles.ignore)?);
         let categorical = find(&roles.categorical)?;
+        let mut bounds = Vec::new();
+        for bound in [&roles.lower, &roles.upper] {
+            if let Some(Bound::Column(name)) = bound {
+                bounds.push(self.find(name)?);
+            }
+        }
         let is_input = |column: &usize| {
             !self.is_index(*column)
-                && [&targets, &weight, &ignored].iter().all(|taken| !taken.contains(column))
+                && [&targets, &weight, &bounds, &ignored].iter().all(|taken| !taken.contains(column))
         };
         let kind = |column: usize| categorical.contains(&column).then_some(InputKind::Category);
         let mut wanted: Vec<_> =
             (0..self.names.len()).filter(is_input).map(|c| (c, kind(c))).collect();
         let inputs = wanted.len();
         wanted
-            .extend(targets.iter().chain(&weight).map(|&column| (column, Some(InputKind::Number))));
+            .extend(targets.iter().chain(&weight).chain(&bounds).map(|&column| (column, Some(InputKind::Number))));
 
         let mut columns = self.columns(&wanted)?;
-        let weights = columns.split_off(inputs + targets.len());
+        let mut bounds = columns.split_off(wanted.len() - bounds.len()).into_iter();
+let weights = columns.split_off(inputs + targets.len());
         let targets = columns.split_off(inputs);
         let table = if self.has_header { Table::new(columns) } else { Table::unnamed(columns) }?;
-        let data = Dataset::new(table.with_line_numbers(self.lines()), targets)?;
+        let [lower, upper] = [&roles.lower, &roles.upper].map(|bound| match bound.as_ref()? {
+            Bound::Number(bound) => Some(vec![*bound; table.rows()]),
+            Bound::Column(_) => bounds.next()?.as_numbers().map(<[f64]>::to_vec),
+        });
+        let data = Dataset::new(table.with_line_numbers(self.lines()), targets)?.with_bounds(lower, upper)?;
         match weights.first().and_then(Column::as_numbers) {
             Some(weights) => Ok(data.with_weights(weights.to_vec())?),
             None => Ok(data),

@@ -50,6 +50,13 @@ impl<S: Simd> F64<S> {
     /// `exp(self) − 1`, with the argument clamped to the range of normal numbers.
     #[inline(always)]
     pub fn exp_m1(self) -> Self {
+        let (power, reduced) = self.exp_parts();
+        power.mul_add(reduced, power - 1.0)
+    }
+
+    /// A power of two `p` and a small `r` such that `exp(self) = p (1 + r)`.
+    #[inline(always)]
+    fn exp_parts(self) -> (Self, Self) {
         // ln 2 in two parts, the first short enough that k times it is exact.
         const LN_2_HIGH: f64 = 0.6931471803691238;
         const LN_2_LOW: f64 = 1.9082149292705877e-10;
@@ -73,9 +80,19 @@ impl<S: Simd> F64<S> {
         let reduced = (r * r).mul_add(series, r);
         let biased = k + (INTEGER_IN_UPPER_HALF + 1023.0);
         let power = simd.wrapping_dyn_shl_u32s(cast(biased.1), simd.splat_u32s(EXPONENT_SHIFT));
-        let power = Self(simd, cast(power));
-        power.mul_add(reduced, power - 1.0)
+        (Self(simd, cast(power)), reduced)
     }
+}
+
+/// Replaces each value by `|value|^exponent`, kept between 1e-100 and 1e100 so that products of
+/// such powers stay normal numbers.
+pub fn powers(values: &mut [f64], exponent: f64) {
+    vectorized!(|simd| F64::map(simd, values, #[inline(always)] |value| {
+        let logarithm = (value * value + f64::MIN_POSITIVE).ln() * (exponent / 2.0);
+        let (power, reduced) =
+            logarithm.max(value.constant(-230.0)).min(value.constant(230.0)).exp_parts();
+        power.mul_add(reduced, power)
+    }));
 }
 
 #[cfg(test)]

@@ -7,16 +7,21 @@
 mod simd;
 
 pub mod cholesky;
+pub mod cubics;
 pub mod dense;
-mod elementary;
+pub mod elementary;
 pub mod job;
 pub mod lasso;
 pub mod lbfgs;
 pub mod memory;
 pub mod pairs;
+pub mod piecewise;
 pub mod points;
+pub mod quadrature;
 pub mod radial;
 pub mod ridges;
+pub mod spectrum;
+pub mod symmetric;
 
 pub use job::{Job, Progress, Stopped};
 pub use points::Points;

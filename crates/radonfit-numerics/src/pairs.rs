@@ -60,7 +60,7 @@ impl Sources {
     ///
     /// `first` is a multiple of [`GROUP`], `targets` holds the coordinates of a point for each
     /// column, and the columns of `block` are contiguous.
-    pub fn fill(&self, radial: Radial, first: usize, targets: &[f64], mut block: MatMut<'_, f64>) {
+    pub fn fill(&self, radial: &Radial, first: usize, targets: &[f64], mut block: MatMut<'_, f64>) {
         for rows in chunks(block.nrows(), self.tile()) {
             let groups = self.groups(&(first + rows.start..first + rows.end));
             let tile = block.rb_mut().subrows_mut(rows.start, rows.len());
@@ -71,7 +71,7 @@ impl Sources {
     }
 
     /// For each target, the sum over the sources of the function times each column of `weights`.
-    pub fn sums(&self, radial: Radial, weights: MatRef<'_, f64>, targets: &[f64]) -> Mat<f64> {
+    pub fn sums(&self, radial: &Radial, weights: MatRef<'_, f64>, targets: &[f64]) -> Mat<f64> {
         let count = targets.len() / self.dim;
         let mut sums = Mat::zeros(count, weights.ncols());
         if let (1, Some(weights)) = (weights.ncols(), weights.try_as_col_major()) {
@@ -196,8 +196,10 @@ mod tests {
             let coordinates: Vec<f64> = (0..90).map(|i| f64::from(i).sin()).collect();
             let (sources, radial) = (Sources::new(&coordinates, 2), Radial::polyharmonic(2.4));
             let (target, mut total, mut block) = ([0.1, 0.2], [0.0], Mat::zeros(45, 1));
-            sum_tile(simd, radial, &sources.lanes, &[1.0; 45], target.chunks_exact(2), &mut total);
-            fill_tile(simd, radial, &sources.lanes, target.chunks_exact(2), block.as_mut());
+            specialized!(radial, |profile| {
+            sum_tile(simd, profile, &sources.lanes, &[1.0; 45], target.chunks_exact(2), &mut total);
+            fill_tile(simd, profile, &sources.lanes, target.chunks_exact(2), block.as_mut());
+            });
             [total[0], block.sum()]
         }
         let expected = vectorized!(|simd| sums(simd))[0];
@@ -223,11 +225,11 @@ mod tests {
                 });
                 let tolerance = 1e-14 * expected.norm_max().max(1.0);
                 let mut block = Mat::zeros(len, len);
-                sources.fill(radial, 0, points.coordinates(), block.as_mut());
+                sources.fill(&radial, 0, points.coordinates(), block.as_mut());
                 assert!((&block - &expected).norm_max() <= tolerance, "r^{exponent}");
                 for outputs in [1, 3] {
                     let weights = weights.subcols(0, outputs);
-                    let sums = sources.sums(radial, weights, points.coordinates());
+                    let sums = sources.sums(&radial, weights, points.coordinates());
                     assert!((sums - &expected * weights).norm_max() <= tolerance * len as f64);
                 }
             }

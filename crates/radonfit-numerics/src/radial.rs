@@ -1,19 +1,78 @@
 //! Functions of the squared distance `s = r²`, on vectors.
 
+use std::sync::Arc;
+
 use pulp::Simd;
 
+use crate::piecewise::Piecewise;
 use crate::simd::F64;
 
-/// A radial function from a family that is closed under differentiation by `s`:
-/// `s^power · (scale · shape(s) + shift)`.
-///
-/// Where it is unbounded at `s = 0` it is given the value 0 there.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Radial {
-    pub(crate) shape: Shape,
-    pub(crate) power: i32,
-    pub(crate) scale: f64,
-    pub(crate) shift: f64,
+/// A radial function. Where it is unbounded at `s = 0` it is given the value 0 there.
+#[derive(Clone, Debug)]
+pub struct Radial(pub(crate) Form);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Form {
+    Power(Power),
+    Tabulated(Tabulated),
+}
+
+impl Radial {
+    /// `±r^exponent` for a positive exponent (times `ln r` if it is even), up to a positive factor
+    /// and a multiple of `r^(2n)`, with the sign that makes it conditionally positive definite
+    /// against polynomials of degree `n = ⌈(exponent − 1)/2⌉`.
+    pub fn polyharmonic(exponent: f64) -> Self {
+        Self(Form::Power(Power::polyharmonic(exponent)))
+    }
+
+    /// `scale · table((r / length)²)`.
+    pub fn tabulated(table: Arc<Piecewise>, length: f64, scale: f64) -> Self {
+        Self(Form::Tabulated(Tabulated { table, stretch: length.powi(-2), scale }))
+    }
+
+    /// `φ′(r)/r`: the gradient of `φ(‖x‖)` is this times `x`.
+    pub fn derivative(&self) -> Self {
+        Self(match &self.0 {
+            Form::Power(power) => Form::Power(power.derivative()),
+            &Form::Tabulated(Tabulated { ref table, stretch, scale }) => {
+                let (table, scale) = (Arc::new(table.derivative()), 2.0 * stretch * scale);
+                Form::Tabulated(Tabulated { table, stretch, scale })
+            }
+        })
+    }
+
+    /// Whether the function has a finite limit at `s = 0`.
+    pub fn is_bounded(&self) -> bool {
+        match &self.0 {
+            Form::Power(power) => power.is_bounded(),
+            Form::Tabulated(tabulated) => tabulated.table.is_bounded(),
+        }
+    }
+
+    /// The value at the distance `r`.
+    pub fn value(&self, r: f64) -> f64 {
+        let mut values = [r * r];
+        specialized!(self, |profile| {
+            F64::map(pulp::Scalar128b, &mut values, |s| profile.at(s) * profile.factor());
+        });
+        values[0]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Tabulated {
+    table: Arc<Piecewise>,
+    stretch: f64,
+    scale: f64,
+}
+
+/// `s^power · (scale · shape(s) + shift)`, a family that is closed under differentiation by `s`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Power {
+    pub shape: Shape,
+    pub power: i32,
+    pub scale: f64,
+    pub shift: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,11 +85,8 @@ pub(crate) enum Shape {
     Fraction(f64),
 }
 
-impl Radial {
-    /// `±r^exponent` for a positive exponent (times `ln r` if it is even), up to a positive factor
-    /// and a multiple of `r^(2n)`, with the sign that makes it conditionally positive definite
-    /// against polynomials of degree `n = ⌈(exponent − 1)/2⌉`.
-    pub fn polyharmonic(exponent: f64) -> Self {
+impl Power {
+    fn polyharmonic(exponent: f64) -> Self {
         let power = ((exponent - 1.0) / 2.0).ceil();
         let shape = match exponent - 2.0 * power {
             1.0 => Shape::Root,
@@ -41,8 +97,7 @@ impl Radial {
         Self { shape, power, scale: if power % 2 == 0 { -1.0 } else { 1.0 }, shift: 0.0 }
     }
 
-    /// `φ′(r)/r`: the gradient of `φ(‖x‖)` is this times `x`.
-    pub fn derivative(self) -> Self {
+    fn derivative(self) -> Self {
         let (excess, constant) = match self.shape {
             Shape::Root => (1.0, 0.0),
             Shape::Log => (0.0, self.scale),
@@ -57,8 +112,7 @@ impl Radial {
         }
     }
 
-    /// Whether the function has a finite limit at `s = 0`.
-    pub fn is_bounded(self) -> bool {
+    fn is_bounded(self) -> bool {
         match self.shape {
             Shape::Root => self.power >= 0,
             Shape::Log => self.power > 0,
@@ -66,8 +120,7 @@ impl Radial {
         }
     }
 
-    /// The value at `s = 0`.
-    pub fn at_zero(self) -> f64 {
+    fn at_zero(self) -> f64 {
         match self.shape {
             Shape::Fraction(excess) if self.power == 0 && excess > 0.0 => {
                 self.shift - self.scale / excess
@@ -117,7 +170,18 @@ impl Profile for ThinPlate {
     }
 }
 
-impl Profile for Radial {
+impl Profile for &Tabulated {
+    #[inline(always)]
+    fn at<S: Simd>(self, s: F64<S>) -> F64<S> {
+        self.table.at(s * self.stretch)
+    }
+
+    fn factor(self) -> f64 {
+        self.scale
+    }
+}
+
+impl Profile for Power {
     #[inline(always)]
     fn at<S: Simd>(self, s: F64<S>) -> F64<S> {
         let shape = match self.shape {
@@ -144,13 +208,15 @@ impl Profile for Radial {
 macro_rules! specialized {
     ($radial:expr, |$profile:ident| $body:expr) => {{
         use $crate::radial::{OddPower, Shape, ThinPlate};
-        let radial = $radial;
-        match (radial.shape, radial.power, radial.shift) {
+        match &$radial.0 {
+          $crate::radial::Form::Tabulated(table) => specialized!(@with $profile = table, $body),
+          &$crate::radial::Form::Power(radial) => match (radial.shape, radial.power, radial.shift) {
             (Shape::Root, 0, 0.0) => specialized!(@with $profile = OddPower::<0>(radial.scale), $body),
             (Shape::Root, 1, 0.0) => specialized!(@with $profile = OddPower::<1>(radial.scale), $body),
             (Shape::Root, 2, 0.0) => specialized!(@with $profile = OddPower::<2>(radial.scale), $body),
             (Shape::Log, 1, 0.0) => specialized!(@with $profile = ThinPlate(radial.scale), $body),
             _ => specialized!(@with $profile = radial, $body),
+          },
         }
     }};
     (@with $profile:ident = $value:expr, $body:expr) => {{

@@ -5,6 +5,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
 
 /// Evaluates the body with `$simd` bound to the widest instruction set of this processor.
@@ -107,6 +108,63 @@ impl<S: Simd> F64<S> {
         let simd = self.0;
         let zero = simd.equal_f64s(self.1, simd.splat_f64s(0.0));
         Self(simd, simd.select_f64s(zero, simd.splat_f64s(value), otherwise.1))
+    }
+
+    /// Replaces each of `values` by its image.
+    #[inline(always)]
+    pub fn map(simd: S, values: &mut [f64], function: impl Fn(Self) -> Self) {
+        let (vectors, rest) = S::as_mut_simd_f64s(values);
+        for vector in vectors {
+            *vector = function(Self(simd, *vector)).1;
+        }
+        if !rest.is_empty() {
+            let image = function(Self(simd, simd.partial_load_f64s(rest)));
+            simd.partial_store_f64s(rest, image.1);
+        }
+    }
+
+    /// For each lane, which of a run of rows of four pulp's transposition takes it from.
+    /// The compiler folds this to constants.
+    #[inline(always)]
+    fn row_of_lane(simd: S) -> S::f64s {
+        let mut rows = [simd.splat_f64s(0.0); 4];
+        let slots: &mut [[u64; 4]] = cast_slice_mut(&mut rows);
+        for row in 0..S::F64_LANES {
+            slots[row] = [row as u64; 4];
+        }
+        simd.deinterleave_shfl_f64s(rows)[0]
+    }
+
+    /// The four columns of the rows that `row` finds for the lanes of `self`.
+    #[inline(always)]
+    pub fn gather<'a>(self, row: impl Fn(f64) -> &'a [f64; 4]) -> [Self; 4] {
+        let (simd, keys, order) = (self.0, [self.1], [Self::row_of_lane(self.0)]);
+        let (keys, order): (&[f64], &[u64]) = (cast_slice(&keys), cast_slice(&order));
+        let mut rows = [simd.splat_f64s(0.0); 4];
+        let slots: &mut [[f64; 4]] = cast_slice_mut(&mut rows);
+        for lane in 0..S::F64_LANES {
+            slots[order[lane] as usize] = *row(keys[lane]);
+        }
+        let [a, b, c, d] = simd.deinterleave_shfl_f64s(rows);
+        [Self(simd, a), Self(simd, b), Self(simd, c), Self(simd, d)]
+    }
+
+    /// Calls `visit` with each lane of `self` and that lane's row of four columns.
+    #[inline(always)]
+    pub fn scatter(self, [a, b, c, d]: [Self; 4], mut visit: impl FnMut(f64, [f64; 4])) {
+        let (keys, order) = ([self.1], [Self::row_of_lane(self.0)]);
+        let (keys, order): (&[f64], &[u64]) = (cast_slice(&keys), cast_slice(&order));
+        let rows = self.0.interleave_shfl_f64s([a.1, b.1, c.1, d.1]);
+        let slots: &[[f64; 4]] = cast_slice(&rows);
+        for lane in 0..S::F64_LANES {
+            visit(keys[lane], slots[order[lane] as usize]);
+        }
+    }
+
+    /// The cubic with these coefficients, lowest power first.
+    #[inline(always)]
+    pub fn cubic(self, [a, b, c, d]: [Self; 4]) -> Self {
+        d.mul_add(self, c).mul_add(self * self, b.mul_add(self, a))
     }
 
     /// The polynomial with these coefficients, highest power first.

@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
@@ -43,10 +43,15 @@ impl Model {
         &self,
         py: Python<'py>,
         inputs: Inputs<'_>,
-        order: usize,
+        quantity: &str,
         n_threads: Option<NonZero<usize>>,
     ) -> PyResult<(Array<'py>, usize, Vec<String>)> {
-        let quantity = [Quantity::Value, Quantity::Gradient, Quantity::Hessian][order.min(2)];
+        let quantity = match quantity {
+            "raw" => Quantity::Raw,
+            "gradient" => Quantity::Gradient,
+            "hessian" => Quantity::Hessian,
+            _ => Quantity::Value,
+        };
         let table = inputs.table(Some(&self.0))?;
         let result =
             detached(py, None, |watcher| self.0.evaluate(&table, quantity, n_threads, watcher))?;
@@ -76,6 +81,12 @@ impl Model {
 
     fn polynomial(&self) -> Polynomial {
         Polynomial(self.0.polynomial())
+    }
+
+    fn activate<'py>(&self, py: Python<'py>, arguments: PyReadonlyArray1<'_, f64>) -> Option<Array<'py>> {
+let mut arguments = arguments.as_array().to_vec();
+        self.0.neurons()?.activation.apply(&mut arguments);
+        Some(arguments.into_pyarray(py))
     }
 
     fn neurons<'py>(&self, py: Python<'py>) -> Option<[Array<'py>; 3]> {

@@ -2,8 +2,11 @@
 
 use std::num::NonZero;
 
+use pyo3::exceptions::{PyArithmeticError, PyValueError};
 use pyo3::prelude::*;
-use radonfit::{Choice, Options, Result};
+use radonfit::{Choice, Lam, Operator, Options};
+
+use crate::errors::IntoPython;
 
 /// Parameters that may be a word or a number.
 #[derive(FromPyObject, IntoPyObject)]
@@ -22,11 +25,45 @@ impl Setting {
 }
 
 #[derive(FromPyObject, IntoPyObject)]
+enum NameOrSymbol {
+    Name(String),
+    Symbol(Py<PyAny>),
+}
+
+impl NameOrSymbol {
+    fn parse(&self, py: Python<'_>) -> PyResult<Choice<Operator>> {
+        let symbol = match self {
+            Self::Name(name) if name == "custom" => {
+                let message = "a model file does not hold the symbol's function; set `operator` to it";
+                return Err(PyValueError::new_err(message));
+            }
+            Self::Name(name) => return name.parse().or_raise(),
+            Self::Symbol(symbol) => symbol.bind(py),
+        };
+        let mut raised = None;
+        let operator = Operator::from_symbol(|frequency| {
+            if raised.is_some() {
+                return f64::NAN;
+            }
+            // Python raises where floating point would overflow, as a symbol may.
+            symbol.call1((frequency,)).and_then(|value| value.extract()).unwrap_or_else(|error| {
+                raised = Some(error).filter(|error| !error.is_instance_of::<PyArithmeticError>(py));
+                f64::NAN
+            })
+        });
+        raised.map_or_else(|| operator.map(Choice::Fixed).or_raise(), Err)
+    }
+}
+
+#[derive(FromPyObject, IntoPyObject)]
 #[pyo3(from_item_all)]
 pub struct Parameters {
     p: f64,
-    operator: String,
+    operator: NameOrSymbol,
+    length: Setting,
+    parity: String,
     lam: Setting,
+    loss: String,
     scale: String,
     solver: String,
     tol: Option<f64>,
@@ -37,11 +74,19 @@ pub struct Parameters {
 }
 
 impl Parameters {
-    pub fn parse(self) -> Result<Options> {
+    pub fn parse(self, py: Python<'_>) -> PyResult<Options> {
+        let operator = self.operator.parse(py)?;
+        self.with_operator(operator).or_raise()
+    }
+
+    fn with_operator(self, operator: Choice<Operator>) -> radonfit::Result<Options> {
         Ok(Options {
             p: self.p,
-            operator: self.operator.parse()?,
+            operator,
+            length: self.length.text().parse()?,
+            parity: self.parity.parse()?,
             lam: self.lam.text().parse()?,
+            loss: self.loss.parse()?,
             scale: self.scale.parse()?,
             solver: self.solver.parse()?,
             tol: self.tol,
@@ -55,14 +100,20 @@ impl Parameters {
     pub fn of(options: &Options) -> Self {
         Self {
             p: options.p,
-            operator: match options.operator {
+            operator: NameOrSymbol::Name(match &options.operator {
                 Choice::Fixed(operator) => operator.name(options.p),
                 auto => auto.to_string(),
-            },
-            lam: match options.lam {
-                Choice::Fixed(lam) => Setting::Number(lam),
+            }),
+            length: match options.length {
+                Choice::Fixed(length) => Setting::Number(length),
                 auto => Setting::Word(auto.to_string()),
             },
+            parity: options.parity.to_string(),
+            lam: match options.lam {
+                Lam::Fixed(lam) => Setting::Number(lam),
+                rule => Setting::Word(rule.to_string()),
+            },
+            loss: options.loss.to_string(),
             scale: options.scale.to_string(),
             solver: options.solver.to_string(),
             tol: options.tol,

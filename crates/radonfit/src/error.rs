@@ -45,6 +45,15 @@ pub enum Error {
     )]
     ConflictingRows { first: RowName, second: RowName },
 
+    #[error("{subject} is not admissible: {condition}; {remedy}")]
+    Inadmissible { subject: String, condition: String, remedy: String },
+
+    #[error(
+        "the lower bound of {lower} and the upper bound of {upper} leave the model no value at \
+         their point; correct one of them"
+    )]
+    EmptyBounds { lower: RowName, upper: RowName },
+
     #[error("{what} would be {found}, above the limit of {limit}; {remedy}")]
     PastLimit { what: String, found: f64, limit: usize, remedy: &'static str },
 

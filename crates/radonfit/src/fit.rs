@@ -1,16 +1,23 @@
-//! One fit from start to end: prepare the data, solve, and report in the user's units.
+//! One fit from start to end: prepare the data, make the choices, solve, and report.
 
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use radonfit_numerics::dense::norm;
 use radonfit_numerics::{Job, job};
 
 use crate::inputs::{Prepared, prepare};
-use crate::model::{Model, Remainder};
-use crate::select::Trial;
-use crate::{Choice, CurvePoint, Dataset, Error, Operator, Options, Polynomial, Report, Result};
-use crate::{Watcher, kernel, network};
+use crate::model::Model;
+use crate::operator::Penalty;
+use crate::report::Account;
+use crate::select::bound::{expected_loss, reach_bound};
+use crate::select::folds::cross_validate;
+use crate::select::threshold::huber_threshold;
+use crate::select::{self, Trial};
+use crate::solver::{self, Settings, Solved, Solver};
+use crate::{Choice, Dataset, Error, Lam, Loss, Options, Result, Watcher, kernel};
+
+/// The most models on a path that chooses its own values of lam.
+const LONGEST_PATH: i32 = 40;
 
 /// A fitted model, and whether its solver reached the tolerance.
 #[derive(Clone, Debug)]
@@ -18,7 +25,7 @@ use crate::{Watcher, kernel, network};
 pub enum Fit {
     /// The model solves the problem to the tolerance.
     Converged(Model),
-    /// The best model that was found. [`Report::shortfall`] says how far off it is.
+    /// The best model that was found. [`crate::Report::shortfall`] says how far off it is.
     Unconverged(Model),
 }
 
@@ -43,106 +50,198 @@ pub fn fit(data: &Dataset, options: &Options) -> Result<Fit> {
 
 /// Fits a model, and reports to `watcher` on this thread meanwhile. The watcher can interrupt it.
 pub fn fit_watched(data: &Dataset, options: &Options, watcher: &mut Watcher<'_>) -> Result<Fit> {
-    options.check()?;
+    run(data, options, watcher, |task| task.fit())
+}
+
+/// Fits a model for each of `lams`, from the largest down, each starting from the one before.
+///
+/// With none given, the path runs from the polynomial to well below the lam that validation would
+/// choose. The operator and the length are chosen once, and `options.lam` is not used.
+pub fn fit_path(data: &Dataset, options: &Options, lams: Option<&[f64]>) -> Result<Vec<Fit>> {
+    fit_path_watched(data, options, lams, &mut |_| ControlFlow::Continue(()))
+}
+
+/// [`fit_path`] with a watcher, as in [`fit_watched`].
+pub fn fit_path_watched(
+    data: &Dataset,
+    options: &Options,
+    lams: Option<&[f64]>,
+    watcher: &mut Watcher<'_>,
+) -> Result<Vec<Fit>> {
+    if let Some(bad) = lams.into_iter().flatten().find(|lam| !(**lam > 0.0 && lam.is_finite())) {
+        return Err(Error::bad_option("a lam of the path", bad, "finite and above 0"));
+    }
+    run(data, &Options { lam: Lam::Auto, ..options.clone() }, watcher, |task| task.path(lams))
+}
+
+fn run<T: Send>(
+    data: &Dataset,
+    given: &Options,
+    watcher: &mut Watcher<'_>,
+    work: impl FnOnce(Task) -> Result<T> + Send,
+) -> Result<T> {
+    given.check()?;
+    let is_plain = given.p == 2.0 && given.loss == Loss::Squared && !data.has_bounds();
+    if data.targets.len() > 1 && !is_plain {
+        return Err(Error::Shape(format!(
+            "only p = 2 with the squared loss and no bounds takes {} targets; fit each in turn",
+            data.targets.len()
+        )));
+    }
     let (rows, columns) = (data.inputs.rows() as f64, data.inputs.columns().len() as f64);
-    let searches =
-        options.p < 2.0 || options.lam == Choice::Auto || options.operator == Choice::Auto;
+    let is_given = matches!((&given.operator, given.lam), (Choice::Fixed(o), Lam::Fixed(_)) if !o.has_length());
     let width = rows / 3.0 + columns + data.targets.len() as f64;
-    let operations = (rows + columns) * rows * width * if searches { 1000.0 } else { 1.0 };
-    job::run(operations, options.n_threads, watcher, |job| run(data, options, job))
+    let operations = (rows + columns) * rows * width;
+    let operations = if !is_plain { f64::MAX } else if is_given { operations } else { 1000.0 * operations };
+    job::run(operations, given.n_threads, watcher, |job| {
+        let start = Instant::now();
+        job.stage("preparing the data");
+        let loss = match &given.loss {
+            loss if loss.interpolates() && given.lam == Lam::Fixed(0.0) => Loss::Squared,
+            Loss::Huber(Choice::Auto) => Loss::Huber(Choice::Fixed(huber_threshold(data, given, job)?)),
+            loss => loss.clone(),
+        };
+        let options = Options { loss, ..given.clone() };
+        let prepared = prepare(data, &options, job)?;
+        work(Task { given, options, prepared, start, job })
+    })
 }
 
-/// What a solver returns, in the units of the prepared sample.
-pub struct Solved {
-    pub operator: Operator,
-    pub polynomial: Polynomial,
-    pub remainder: Remainder,
-    pub lam: f64,
-    /// The logarithm of the user's lam over the sample's.
-    pub ln_lam_unit: f64,
-    pub curve: Vec<Trial>,
-    /// For each target, the weighted sum of squared residuals.
-    pub loss: Vec<f64>,
-    /// For each target, `‖L_R f‖_p^p`.
-    pub penalty: Vec<f64>,
-    /// For each target, the mean square error on points left out. Empty if none were.
-    pub validation: Vec<f64>,
-    /// The entries that have no units.
-    pub report: Report,
+struct Task<'a> {
+    given: &'a Options,
+    /// The same, with the loss settled.
+    options: Options,
+    prepared: Prepared,
+    start: Instant,
+    job: &'a Job,
 }
 
-fn run(data: &Dataset, options: &Options, job: &Job) -> Result<Fit> {
-    let start = Instant::now();
-    job.stage("preparing the data");
-    let prepared = prepare(data, options, job)?;
-    let solved = if options.p == 2.0 {
-        kernel::fit(&prepared, options, job)?
-    } else {
-        network::fit(&prepared, options, job)?
-    };
-    let report = Report {
-        seconds: start.elapsed().as_secs_f64(),
-        ..report(data, options, &prepared, &solved)
-    };
-    if !(solved.polynomial.is_finite() && report.lam.is_finite() && report.objective.is_finite()) {
-        return Err(Error::Overflow);
+/// What validation chose, or the user gave.
+struct Chosen {
+    penalty: Penalty,
+    lam: f64,
+    curve: Vec<Trial>,
+    /// The error at that lam, and how it was found.
+    validation: Option<(f64, String)>,
+    progress: Progress,
+}
+
+enum Progress {
+    /// Leave-one-out solves as it chooses.
+    Solved(Box<Solved>),
+    Ready(Box<dyn Solver>),
+}
+
+impl Task<'_> {
+    fn choose(&self) -> Result<Chosen> {
+        let Self { options, prepared, job, .. } = self;
+        if options.p == 2.0 && prepared.sample.terms.is_none() {
+            let (penalty, solved, curve) = kernel::fit(prepared, options, job)?;
+            let lam = solved.lam;
+            return Ok(Chosen { penalty, lam, curve, validation: None, progress: Progress::Solved(solved.into()) });
+        }
+        let (settings, penalty) = (Settings::new(options), select::penalty::choose(prepared, options, job)?);
+        let mut solver = solver::new(&prepared.sample, &penalty, settings, options.lam == Lam::Auto, job)?;
+        if let Some(lam) = prepared.given_lam(options, &penalty) {
+            return Ok(Chosen { penalty, lam, curve: Vec::new(), validation: None, progress: Progress::Ready(solver) });
+        }
+        job.stage("choosing lam");
+        let validated = cross_validate(&mut *solver, &prepared.sample, None, settings, job)?;
+        validated.best.iter().for_each(|best| solver.start_near(&best.function));
+        let validation = validated.best.map(|best| (best.error, best.method));
+        Ok(Chosen { penalty, lam: validated.lam, curve: validated.curve, validation, progress: Progress::Ready(solver) })
     }
-    let converged = report.converged;
-    let model = Model::new(options.clone(), prepared, solved.polynomial, solved.remainder, report);
-    Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
+
+    fn solver(&self, penalty: &Penalty, progress: Progress) -> Result<Box<dyn Solver>> {
+        match progress {
+            Progress::Ready(solver) => Ok(solver),
+            Progress::Solved(_) => solver::new(&self.prepared.sample, penalty, Settings::new(&self.options), false, self.job),
+        }
+    }
+
+    fn account<'a>(&'a self, penalty: &'a Penalty) -> Account<'a> {
+        Account { options: &self.options, prepared: &self.prepared, penalty }
+    }
+
+    fn fit(self) -> Result<Fit> {
+        let Chosen { penalty, lam, curve, validation, progress } = self.choose()?;
+        let solved = match (self.options.lam, progress) {
+            (Lam::Auto | Lam::Fixed(_), Progress::Solved(solved)) => *solved,
+            (Lam::Auto | Lam::Fixed(_), Progress::Ready(mut solver)) => {
+                self.job.stage("solving");
+                with_validation(solver.solve(lam, self.job)?, validation)
+            }
+            (_, progress) => self.meet_bound(&penalty, &mut *self.solver(&penalty, progress)?, lam)?,
+        };
+        self.finish(self.options.lam, &penalty, solved, &curve)
+    }
+
+    /// Solves with the lam that a bound on the seminorm, or a level of noise, asks for.
+    fn meet_bound(&self, penalty: &Penalty, solver: &mut dyn Solver, start: f64) -> Result<Solved> {
+        self.job.stage("finding the lam that meets the bound");
+        let (account, job) = (self.account(penalty), &self.job.silent());
+        let closeness = if self.options.p == 2.0 { 1e-6 } else { 2e-3 };
+        let (mut solved, ratio) = match self.options.lam {
+            Lam::Noise(deviation) => {
+                let expected = expected_loss(&self.options.loss, deviation);
+                reach_bound(solver, start, true, closeness, |solved| account.mean_loss(solved) / expected, job)?
+            }
+            Lam::Seminorm(bound) => reach_bound(solver, start, false, closeness, |solved| account.seminorm(solved) / bound, job)?,
+            Lam::Auto | Lam::Fixed(_) => (solver.solve(start, job)?, 1.0),
+        };
+        if ratio > 1.0 + closeness {
+            return Err(Error::Inadmissible {
+                subject: format!("lam = \"{}\"", self.options.lam),
+                condition: format!("no fit stays within it; the nearest is {ratio:.3} times over"),
+                remedy: "give a larger value: repeated points and bounds set a floor under it".into(),
+            });
+        } else if ratio < 0.95 {
+            let note = format!("The bound on lam is slack: the fit uses only {:.1}% of it.", 100.0 * ratio);
+            solved.report.notes.push(note);
+        }
+        Ok(solved)
+    }
+
+    fn path(self, lams: Option<&[f64]>) -> Result<Vec<Fit>> {
+        let Chosen { penalty, lam: best, curve, validation, progress } = self.choose()?;
+        let mut solver = self.solver(&penalty, progress)?;
+        let account = self.account(&penalty);
+        let mut lams: Vec<(f64, f64)> = match lams {
+            Some(lams) => lams.iter().map(|&lam| (self.prepared.sample_lam(lam, self.options.p, &penalty), lam)).collect(),
+            None => {
+                let (first, step) = (solver.first_lam(self.job)?, solver.step());
+                let lams = (0..LONGEST_PATH).map(|index| first * step.powi(index));
+                let lams = lams.take_while(|&lam| lam > best.min(first) * step.powf(3.5));
+                lams.map(|lam| (lam, account.user_lam(lam))).collect()
+            }
+        };
+        lams.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.job.stage("following the path");
+        let fit = |&(lam, user_lam): &(f64, f64)| {
+            self.job.advance(1.0 / lams.len() as f64);
+            let known = curve.iter().find(|trial| trial.lam == lam).zip(validation.clone());
+            let solved = solver.solve(lam, &self.job.silent())?;
+            let solved = with_validation(solved, known.map(|(trial, (_, method))| (trial.error, method)));
+            self.finish(Lam::Fixed(user_lam), &penalty, solved, &[])
+        };
+        lams.iter().map(fit).collect()
+    }
+
+    fn finish(&self, lam: Lam, penalty: &Penalty, solved: Solved, curve: &[Trial]) -> Result<Fit> {
+        let mut report = self.account(penalty).report(lam, &solved, curve);
+        report.seconds = self.start.elapsed().as_secs_f64();
+        if !(solved.function.polynomial.is_finite() && report.lam.is_finite() && report.objective.is_finite()) {
+            return Err(Error::Overflow);
+        }
+        let converged = report.converged;
+        let model = Model::new(Options { lam, ..self.given.clone() }, &self.prepared, solved.function, report);
+        Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
+    }
 }
 
-fn report(data: &Dataset, options: &Options, prepared: &Prepared, solved: &Solved) -> Report {
-    let Prepared { sample, scatter, weight_unit, .. } = prepared;
-    let units: Vec<f64> = prepared.targets.iter().map(|target| target.unit).collect();
-    let total_weight = sample.len() as f64;
-    let error =
-        |k: usize, mean_square: f64| units[k] * (mean_square + scatter[k] / total_weight).sqrt();
-    let errors = |squares: &[f64], divisor: f64| -> Vec<f64> {
-        squares.iter().enumerate().map(|(k, square)| error(k, square / divisor)).collect()
-    };
-    let squares =
-        |k| sample.values.col(k).iter().zip(&sample.weights).map(|(y, w)| w * y * y).sum();
-    let variation: Vec<f64> = (0..units.len()).map(squares).collect();
-
-    let user_lam = |lam: f64| (lam.ln() + solved.ln_lam_unit).exp();
-    let lam = match options.lam {
-        Choice::Fixed(lam) => lam,
-        Choice::Auto => user_lam(solved.lam),
-    };
-    let count = units.len() as f64;
-    let mean_scatter = scatter.iter().sum::<f64>() / count / total_weight;
-    let mut lam_curve: Vec<CurvePoint> = (solved.curve.iter())
-        .filter(|trial| trial.error.is_finite())
-        .map(|trial| CurvePoint {
-            lam: user_lam(trial.lam),
-            error: norm(&units) * ((trial.error + mean_scatter) / count).sqrt(),
-        })
-        .collect();
-    lam_curve.sort_by(|a, b| a.lam.total_cmp(&b.lam));
-
-    // Roots are scaled, not squares, so that nothing overflows unless the result does.
-    let root = |squares: &[f64]| -> f64 {
-        let roots = squares.iter().zip(&units).map(|(square, unit)| square.sqrt() * unit);
-        roots.fold(0.0, f64::hypot) * weight_unit.sqrt()
-    };
-    let total = |k: usize| solved.loss[k] + scatter[k] + solved.lam * solved.penalty[k];
-    let objectives: Vec<f64> = (0..units.len()).map(total).collect();
-    Report {
-        p: options.p,
-        operator: solved.operator.name(options.p),
-        rows: prepared.rows,
-        points: sample.len(),
-        features: sample.points.dim(),
-        targets: data.targets.iter().map(|target| target.name().into()).collect(),
-        lam,
-        lam_curve,
-        objective: root(&objectives).powi(2),
-        seminorm: ((2.0 * root(&solved.penalty).ln() - solved.ln_lam_unit) / options.p).exp(),
-        spread: errors(&variation, total_weight),
-        training_error: errors(&solved.loss, total_weight),
-        validation_error: errors(&solved.validation, 1.0),
-        notes: [&prepared.notes[..], &solved.report.notes].concat(),
-        ..solved.report.clone()
+fn with_validation(mut solved: Solved, validation: Option<(f64, String)>) -> Solved {
+    if let Some((error, method)) = validation {
+        (solved.validation, solved.report.validation) = (vec![error], Some(method));
     }
+    solved
 }

@@ -2,16 +2,17 @@
 //! find the `f` that minimises
 //!
 //! ```text
-//! Σ w_m (y_m − f(x_m))²  +  lam · ‖L_R f‖_p^p .
+//! Σ w_m E(y_m, f(x_m))  +  lam · ‖L_R f‖_p^p .
 //! ```
 //!
-//! `L_R` applies an [`Operator`] and then the filtered Radon transform. The form of the minimiser
-//! follows from `p` (M. Unser, *From Kernel Methods to Neural Networks: A Unifying Variational
-//! Formulation*, Theorem 5):
+//! `E` is a [`Loss`], and `L_R` applies an [`Operator`] and then the filtered Radon transform. The
+//! form of the minimiser follows from `p` (M. Unser, *From Kernel Methods to Neural Networks: A
+//! Unifying Variational Formulation*, Theorem 5):
 //!
 //! | `p` | `f` is a polynomial plus | with `L = −Δ` |
 //! |---|---|---|
 //! | 2 | `Σ a_m k(‖x − x_m‖)`, a kernel model | the cubic spline |
+//! | between | `∫ h_ξ(ξ·x) dξ`, a continuum of ridges | the path from one to the other |
 //! | 1 | `Σ a_k ρ(ξ_k·x − τ_k)`, a network of its own width | ReLU with a skip connection |
 //!
 //! ```
@@ -38,21 +39,25 @@ mod error;
 mod fit;
 mod inputs;
 mod kernel;
+mod loss;
 mod model;
 mod network;
 mod operator;
 mod options;
 mod polynomial;
 mod report;
+mod ridges;
 mod select;
+mod solver;
 mod table;
 
 pub use error::{Error, Result};
-pub use fit::{Fit, fit, fit_watched};
+pub use fit::{Fit, fit, fit_path, fit_path_watched, fit_watched};
 pub use inputs::InputKind;
 pub use model::{Model, Neurons, Prediction, Quantity};
-pub use operator::Operator;
-pub use options::{Bytes, Choice, Missing, Options, Scale, Solver};
+pub use loss::{ConvexLoss, CustomLoss, Kink, Loss};
+pub use operator::{Activation, Entry, Operator, catalogue};
+pub use options::{Bytes, Choice, Lam, Missing, Options, Parity, Scale, Solver};
 pub use polynomial::Polynomial;
 pub use radonfit_numerics::job::{Progress, Watcher};
 pub use report::{CurvePoint, Report};

@@ -184,12 +184,14 @@ impl fmt::Display for RowName {
     }
 }
 
-/// Training data: inputs, one or more targets, and perhaps weights.
+/// Training data: inputs, one or more targets, and perhaps weights and bounds.
 #[derive(Clone, Debug)]
 pub struct Dataset {
     pub(crate) inputs: Table,
     pub(crate) targets: Vec<Column>,
     weights: Option<Vec<f64>>,
+    lower: Option<Vec<f64>>,
+    upper: Option<Vec<f64>>,
 }
 
 impl Dataset {
@@ -202,7 +204,7 @@ impl Dataset {
             inputs.check_length(target)?;
             inputs.require_numbers(target)?;
         }
-        Ok(Self { inputs, targets, weights: None })
+        Ok(Self { inputs, targets, weights: None, lower: None, upper: None })
     }
 
     /// Gives each row a weight. A weight of `k` means `k` copies of the row.
@@ -214,6 +216,24 @@ impl Dataset {
             return Err(Error::BadWeight { row: self.inputs.row_name(row), weight });
         }
         Ok(Self { weights: Some(weights.values), ..self })
+    }
+
+    /// Requires the prediction for each training row to lie between these. NaN is no bound.
+    pub fn with_bounds(self, lower: Option<Vec<f64>>, upper: Option<Vec<f64>>) -> Result<Self> {
+        let checked = |name: &str, bounds: Option<Vec<f64>>| {
+            let column = bounds.map(|bounds| Column::numbers(name, bounds));
+            column.map(|column| self.inputs.check_length(&column).map(|()| column.values)).transpose()
+        };
+        Ok(Self { lower: checked("lower", lower)?, upper: checked("upper", upper)?, ..self })
+    }
+
+    pub(crate) fn has_bounds(&self) -> bool {
+        self.lower.is_some() || self.upper.is_some()
+    }
+
+    pub(crate) fn bounds(&self, row: usize) -> [f64; 2] {
+        let at = |bounds: &Option<Vec<f64>>| bounds.as_ref().map_or(f64::NAN, |bounds| bounds[row]);
+        [at(&self.lower).max(f64::NEG_INFINITY), at(&self.upper).min(f64::INFINITY)]
     }
 
     pub(crate) fn weight(&self, row: usize) -> f64 {

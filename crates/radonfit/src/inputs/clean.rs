@@ -69,8 +69,8 @@ pub fn clean(data: &Dataset, missing: Missing, notes: &mut Vec<String>) -> Resul
         } else if column.levels.is_some() {
             Encoding::Category { levels: levels(column, &origins)?, impute }
         } else {
-            let fill =
-                impute.then(|| median(origins.iter().map(|&row| column.values[row]), &weights));
+            let values = origins.iter().map(|&row| column.values[row]).zip(weights.iter().copied());
+ let fill = impute.then(|| quantile(values, 0.5)).flatten();
             Encoding::Number { scaling: Scaling::IDENTITY, fill }
         };
         if gaps > 0 && !matches!(encoding, Encoding::Ignored) {
@@ -118,15 +118,15 @@ fn levels(column: &Column, rows: &[usize]) -> Result<Vec<Option<String>>> {
     Ok(labels.into_iter().map(|label| label.map(String::from)).collect())
 }
 
-/// The weighted median of the finite values, of which there is at least one.
-fn median(values: impl Iterator<Item = f64>, weights: &[f64]) -> f64 {
-    let mut pairs: Vec<(f64, f64)> =
-        values.zip(weights.iter().copied()).filter(|(value, _)| value.is_finite()).collect();
+/// The least value with this share of the weight at or below it, from pairs of value and weight.
+/// Values that are not finite do not count.
+pub fn quantile(pairs: impl Iterator<Item = (f64, f64)>, share: f64) -> Option<f64> {
+    let mut pairs: Vec<(f64, f64)> = pairs.filter(|(value, _)| value.is_finite()).collect();
     pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let mut remaining = pairs.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
-    let middle = pairs.iter().position(|(_, weight)| {
+    let mut remaining = share * pairs.iter().map(|(_, weight)| weight).sum::<f64>();
+    let reached = pairs.iter().find(|(_, weight)| {
         remaining -= weight;
         remaining <= 0.0
     });
-    pairs[middle.unwrap_or(0)].0
+    reached.or(pairs.last()).map(|(value, _)| *value)
 }

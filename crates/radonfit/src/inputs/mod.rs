@@ -6,44 +6,26 @@
 mod clean;
 mod map;
 mod pool;
+mod sample;
+mod targets;
 
-use faer::Mat;
-use radonfit_numerics::dense::select_rows;
-use radonfit_numerics::{Job, Points};
+use radonfit_numerics::Job;
 
+pub use clean::quantile;
 pub use map::{InputKind, InputMap, Scaling};
+pub use sample::Sample;
 
 use crate::budget::Budget;
-use crate::{Choice, Dataset, Error, Options, Result};
-
-/// Distinct points with their total weights and mean values, all of a size near 1.
-#[derive(Clone)]
-pub struct Sample {
-    pub points: Points,
-    pub weights: Vec<f64>,
-    /// A column for each target.
-    pub values: Mat<f64>,
-}
-
-impl Sample {
-    pub fn len(&self) -> usize {
-        self.points.len()
-    }
-
-    pub fn select(&self, indices: &[usize]) -> Self {
-        Self {
-            points: self.points.select(indices),
-            weights: indices.iter().map(|&i| self.weights[i]).collect(),
-            values: select_rows(self.values.as_ref(), indices),
-        }
-    }
-}
+use crate::operator::Penalty;
+use crate::{Dataset, Error, Lam, Options, Result};
+use targets::Targets;
 
 /// A sample, and what it takes to return to the user's units.
 pub struct Prepared {
     pub sample: Sample,
     pub inputs: InputMap,
     pub targets: Vec<Scaling>,
+    pub target_names: Vec<String>,
     /// The user's weight that the sample calls 1.
     pub weight_unit: f64,
     /// For each target, the weighted squares of the rows about their points' means.
@@ -52,13 +34,37 @@ pub struct Prepared {
     pub notes: Vec<String>,
 }
 
+impl Prepared {
+    /// The user's loss that the sample calls 1, over the square of the target's unit.
+    pub fn loss_ratio(&self) -> f64 {
+        self.sample.terms.as_ref().map_or(1.0, |terms| terms.slope_unit / self.targets[0].unit)
+    }
+
+    /// The logarithm of the user's lam over the sample's.
+    pub fn ln_lam_unit(&self, p: f64, penalty: &Penalty) -> f64 {
+        let ln_loss = self.weight_unit.ln() + self.loss_ratio().ln();
+        ln_loss + (2.0 - p) * self.targets[0].unit.ln() + penalty.ln_lam_factor(p, self.inputs.unit)
+    }
+
+    /// A lam of the user's in the sample's units. Long before the limits, nothing changes any more.
+    pub fn sample_lam(&self, lam: f64, p: f64, penalty: &Penalty) -> f64 {
+        if lam == 0.0 { lam } else { (lam.ln() - self.ln_lam_unit(p, penalty)).exp().clamp(1e-100, 1e100) }
+    }
+
+    /// The lam of the options in the sample's units, unless it is to be found.
+    pub fn given_lam(&self, options: &Options, penalty: &Penalty) -> Option<f64> {
+        let Lam::Fixed(lam) = options.lam else { return None };
+        Some(self.sample_lam(lam, options.p, penalty))
+    }
+}
+
 pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared> {
     let mut notes = Vec::new();
     let clean = clean::clean(data, options.missing, &mut notes)?;
     job.check()?;
-    let pooled = pool::pool(&clean, job)?;
+    let pooled = pool::pool(&clean, targets::needs_terms(data, options), job)?;
     let (rows, len) = (clean.origins.len(), pooled.points.len());
-    if let (Some([first, second]), Choice::Fixed(0.0)) = (pooled.conflict, options.lam) {
+    if let (Some([first, second]), Lam::Fixed(0.0)) = (pooled.conflict, options.lam) && options.loss.interpolates() {
         let name = |row: usize| data.inputs.row_name(clean.origins[row]);
         return Err(Error::ConflictingRows { first: name(first), second: name(second) });
     }
@@ -70,20 +76,16 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
     let weights: Vec<f64> = pooled.weights.iter().map(|w| w / weight_unit).collect();
     let named = data.inputs.named;
     let inputs =
-        InputMap::fit(clean.columns, named, &pooled.points, &weights, options.scale, &mut notes)?;
+        InputMap::fit(clean.columns.clone(), named, &pooled.points, &weights, options.scale, &mut notes)?;
     let bytes = 4.0 * 8.0 * len as f64 * (inputs.dim() + data.targets.len()) as f64;
     Budget(options.memory_limit).require(bytes, || format!("encoding {len} points"))?;
     job.check()?;
     let points = inputs.encode_rows(&pooled.points);
 
-    let means = &pooled.values;
-    let targets: Vec<Scaling> = (0..means.ncols())
-        .map(|k| Scaling::standard(means.col_as_slice(k).iter().copied(), &weights).or_unit())
-        .collect();
-    let values = Mat::from_fn(len, targets.len(), |i, k| targets[k].apply(means[(i, k)]));
-    let scatter = (pooled.scatter.iter().zip(&targets))
-        .map(|(root, target)| (root / target.unit).powi(2) / weight_unit)
-        .collect();
+    let Targets { scalings: targets, values, scatter, terms } = targets::targets(data, &clean, &pooled, &weights, weight_unit, options)?;
+    if options.loss.has_link() {
+        notes.push("A ridge of 1e-8 on f keeps it finite where the loss has no minimum.".into());
+    }
     let finite = |values: &[f64]| values.iter().all(|value| value.is_finite());
     if !(finite(points.coordinates())
         && values.is_all_finite()
@@ -91,6 +93,7 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
     {
         return Err(Error::Overflow);
     }
-    let sample = Sample { points, weights, values };
-    Ok(Prepared { sample, inputs, targets, weight_unit, scatter, rows, notes })
+    let sample = Sample { points, weights, values, terms };
+    let target_names = data.targets.iter().map(|target| target.name().into()).collect();
+    Ok(Prepared { sample, inputs, targets, target_names, weight_unit, scatter, rows, notes })
 }

@@ -10,6 +10,7 @@ use radonfit_numerics::{Job, Points};
 use super::clean::Clean;
 use super::map::Encoding;
 use crate::Result;
+use crate::loss::Row;
 
 /// About the rounding of single precision, as a share of a column's interquartile range.
 const ROUNDING: f64 = 3e-7;
@@ -22,9 +23,13 @@ pub struct Pooled {
     pub scatter: Vec<f64>,
     /// Two rows of one point whose values differ by more than rounding.
     pub conflict: Option<[usize; 2]>,
+    /// On request: the distinct rows, by point, with their first targets.
+    pub rows: Vec<Row>,
+    /// On request: the point of each of the clean rows.
+    pub places: Vec<usize>,
 }
 
-pub fn pool(clean: &Clean, job: &Job) -> Result<Pooled> {
+pub fn pool(clean: &Clean, keep_rows: bool, job: &Job) -> Result<Pooled> {
     let (cells, dim) = (&clean.cells, clean.columns.len());
     let compare = |a: usize, b: usize| {
         let cell = cells.point(a).partial_cmp(cells.point(b)).unwrap_or(Ordering::Equal);
@@ -39,7 +44,9 @@ pub fn pool(clean: &Clean, job: &Job) -> Result<Pooled> {
 
     // Identical rows are merged first, so that weights and copies give identical bits.
     let (mut origins, mut weights) = (Vec::new(), Vec::<f64>::new());
+    let mut merged = vec![0; if keep_rows { order.len() } else { 0 }];
     for copies in order.chunk_by(|&a, &b| cells.point(a) == cells.point(b)) {
+        copies.iter().filter(|_| keep_rows).for_each(|&row| merged[row] = origins.len());
         origins.push(copies[0]);
         weights.push(copies.iter().map(|&row| clean.weights[row]).sum());
     }
@@ -59,7 +66,8 @@ pub fn pool(clean: &Clean, job: &Job) -> Result<Pooled> {
         values: Mat::zeros(sizes.len(), outputs),
         scatter: vec![0.0; outputs],
         conflict: None,
-    };
+ rows: Vec::new(), places: Vec::new() };
+    let mut places = vec![0; merged.len()];
     let mut rest = &rows[..];
     for (index, size) in sizes.into_iter().enumerate() {
         let group;
@@ -68,6 +76,10 @@ pub fn pool(clean: &Clean, job: &Job) -> Result<Pooled> {
         let total: f64 = group.iter().map(|&row| weights[row]).sum();
         pooled.points.point_mut(index).copy_from_slice(&cells.point(first)[..dim]);
         pooled.weights.push(total);
+        for &row in group.iter().filter(|_| keep_rows) {
+            pooled.rows.push(Row { point: index, weight: weights[row], y: value(row, 0) });
+            places[row] = index;
+        }
         for k in 0..outputs {
             let above_first = |row: usize| value(row, k) - value(first, k);
             let shift: f64 = group.iter().map(|&row| weights[row] / total * above_first(row)).sum();
@@ -82,6 +94,7 @@ pub fn pool(clean: &Clean, job: &Job) -> Result<Pooled> {
             }
         }
     }
+    pooled.places = merged.into_iter().map(|row| places[row]).collect();
     Ok(pooled)
 }
 

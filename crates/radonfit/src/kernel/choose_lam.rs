@@ -6,10 +6,11 @@
 use radonfit_numerics::Job;
 
 use super::dense;
-use super::problem::{LeaveOut, Problem, Solution, is_line};
+use super::problem::{LeaveOut, Problem, Solution, scan_step};
 use super::setting::Setting;
 use crate::select::{Trial, best, refine, scan};
-use crate::{Operator, Result};
+use crate::Result;
+use crate::operator::Penalty;
 
 /// In the sample's units this smooths moderately, whatever the operator.
 const FIRST_LAM: f64 = 0.1;
@@ -23,26 +24,26 @@ pub struct Chosen {
 /// The trials of a pilot problem: at the user's lam, or else over the whole range.
 pub fn try_pilot(setting: &Setting, problem: &Problem, job: &Job) -> Result<Vec<Trial>> {
     let attempt = &mut |lam| setting.attempt(problem, lam, job);
-    let mut trials = match setting.fixed_lam(problem.operator) {
+    let mut trials = match setting.fixed_lam(&problem.penalty) {
         Some(lam) => vec![attempt(lam)?],
-        None => scan(FIRST_LAM, problem.scan_step(), problem.points.len(), attempt)?,
+        None => scan(FIRST_LAM, scan_step(&problem.penalty, problem.points.dim()), problem.points.len(), attempt)?,
     };
     refine(&mut trials, 1, attempt)?;
     Ok(trials)
 }
 
 /// Solves at full size with one operator, given its pilot's trials if it had any.
-pub fn solve(setting: &Setting, operator: Operator, pilot: &[Trial], job: &Job) -> Result<Chosen> {
+pub fn solve(setting: &Setting, penalty: &Penalty, pilot: &[Trial], job: &Job) -> Result<Chosen> {
     let sample = &setting.prepared.sample;
     job.stage("solving");
-    let problem = setting.problem(sample, operator, job)?;
+    let problem = setting.problem(sample, penalty, job)?;
     let any_lam = problem.is_polynomial().then_some(FIRST_LAM);
-    if let Some(lam) = setting.fixed_lam(operator).or(any_lam) {
+    if let Some(lam) = setting.fixed_lam(penalty).or(any_lam) {
         let solution = Solution { factor: None, ..problem.solve(lam, LeaveOut::Some, job)? };
         return Ok(Chosen { problem, solution, curve: Vec::new() });
     }
     let is_whole = setting.pilot_len() == sample.len();
-    if !is_whole && !is_line(sample, operator) {
+    if !is_whole && !setting.is_line() {
         return follow_sketches(setting, problem, pilot, job);
     }
 
@@ -53,7 +54,7 @@ pub fn solve(setting: &Setting, operator: Operator, pilot: &[Trial], job: &Job) 
     };
     let mut curve = pilot.to_vec();
     if !is_whole || curve.is_empty() {
-        curve = scan(FIRST_LAM, problem.scan_step(), sample.len(), attempt)?;
+        curve = scan(FIRST_LAM, scan_step(&problem.penalty, problem.points.dim()), sample.len(), attempt)?;
     }
     refine(&mut curve, 5, attempt)?;
     let lam = best(&curve).map_or(FIRST_LAM, |trial| trial.lam);

@@ -18,7 +18,7 @@ use radonfit_numerics::dense::column;
 use super::problem::{Problem, Solution};
 use crate::budget::Budget;
 use crate::model::{Spline, taylor};
-use crate::{Operator, Result};
+use crate::Result;
 
 type Square<const M: usize> = [[f64; M]; M];
 
@@ -39,16 +39,14 @@ struct Stage<const M: usize> {
 pub fn require_memory(
     len: usize,
     outputs: usize,
-    operator: Operator,
-    budget: Budget,
+    order: usize, budget: Budget,
 ) -> Result<()> {
-    let order = operator.null_order();
     let per_point = 2 * order * order + 6 * order + 12 + outputs * (2 * order + 4);
     budget.require(8.0 * len as f64 * per_point as f64, || format!("a spline on {len} points"))
 }
 
 pub fn solve(problem: &Problem, lam: f64, job: &Job) -> Result<Solution> {
-    match problem.operator.null_order() {
+    match problem.penalty.null_order {
         1 => solve_order::<1>(problem, lam, job),
         2 => solve_order::<2>(problem, lam, job),
         3 => solve_order::<3>(problem, lam, job),
@@ -64,7 +62,7 @@ fn solve_order<const M: usize>(problem: &Problem, lam: f64, job: &Job) -> Result
     let (knots, weights) = (problem.points.coordinates(), &problem.basis.weights);
     let len = knots.len();
     // The covariance of the process is this times the radial function.
-    let unit = problem.operator.ln_kernel_factor(1, 1.0).exp();
+    let unit = problem.penalty.ln_lam_factor(2.0, 1.0).exp();
     let stages = covariances::<M>(knots, weights, lam * unit, job)?;
 
     // How the innovations depend on the first state.

@@ -11,38 +11,43 @@ mod dense;
 mod line;
 mod problem;
 mod setting;
+mod solver;
 
 use radonfit_numerics::Job;
 
-use crate::fit::Solved;
+pub use dense::Factor;
+pub use problem::Problem;
+pub use solver::KernelSolver;
+
 use crate::inputs::Prepared;
-use crate::{Choice, Options, Report, Result};
+use crate::operator::Penalty;
+use crate::select::Trial;
+use crate::solver::Solved;
+use crate::{Lam, Options, Report, Result};
 use choose_lam::Chosen;
+use problem::Solution;
 use setting::Setting;
 
-pub fn fit(prepared: &Prepared, options: &Options, job: &Job) -> Result<Solved> {
+/// Solves for the squared loss, and makes every choice by leave-one-out.
+pub fn fit(prepared: &Prepared, options: &Options, job: &Job) -> Result<(Penalty, Solved, Vec<Trial>)> {
     let setting = Setting::new(prepared, options);
     let Chosen { problem, solution, curve } = choose_operator::choose(&setting, job)?;
-    let operator = problem.operator;
-    let (lam, a) = (solution.lam, &solution.coefficients);
-    let weights = &problem.basis.weights;
-
-    let (mut loss, mut penalty) = (vec![0.0; a.ncols()], vec![0.0; a.ncols()]);
-    for k in 0..a.ncols() {
-        for i in 0..a.nrows() {
-            let residual = lam * a[(i, k)] / weights[i] + solution.misfit[(i, k)];
-            loss[k] += weights[i] * residual * residual;
-            // The fitted values are K a plus a polynomial, to which a is orthogonal.
-            penalty[k] += a[(i, k)] * (problem.values[(i, k)] - residual);
-        }
-        penalty[k] = penalty[k].max(0.0);
+    let penalty = problem.penalty.clone();
+    let mut solved = summarise(problem, solution, setting.tol);
+    if options.lam == Lam::Auto && solved.validation.is_empty() {
+        solved.report.notes.push("There are too few points to validate lam.".into());
     }
+    Ok((penalty, solved, curve))
+}
+
+fn summarise(problem: Problem, solution: Solution, tol: f64) -> Solved {
+    let (lam, a) = (solution.lam, &solution.coefficients);
+    // The fitted values are K a plus a polynomial, to which a is orthogonal.
+    let fitted = |i: usize, k| problem.values[(i, k)] - problem.residual(&solution, i, k);
+    let cost = |k| (0..a.nrows()).map(|i| a[(i, k)] * fitted(i, k)).sum::<f64>().max(0.0);
+    let cost = (0..a.ncols()).map(cost).collect();
 
     let left_out = problem.leave_one_out(&solution);
-    let mut notes = Vec::from_iter(problem.basis.note());
-    if options.lam == Choice::Auto && left_out.errors.is_empty() {
-        notes.push("There are too few points to validate lam.".into());
-    }
     let validation = match solution.inverse_diagonal.len() {
         count if count == a.nrows() => "leave-one-out".into(),
         count => format!("leave-one-out on {count} of the points"),
@@ -53,22 +58,11 @@ pub fn fit(prepared: &Prepared, options: &Options, job: &Job) -> Result<Solved> 
         degrees_of_freedom: Some(left_out.degrees_of_freedom),
         iterations: solution.iterations,
         residual: Some(solution.residual),
-        tol: setting.tol,
-        converged: solution.residual <= setting.tol,
-        notes,
+        tol,
+        converged: solution.residual <= tol,
+        notes: Vec::from_iter(problem.basis.note()),
         ..Report::default()
     };
-    let (polynomial, remainder) = problem.into_model(solution);
-    Ok(Solved {
-        operator,
-        polynomial,
-        remainder,
-        lam,
-        ln_lam_unit: setting.ln_lam_unit(operator),
-        curve,
-        loss,
-        penalty,
-        validation: left_out.errors,
-        report,
-    })
+    let residuals = problem.residuals(&solution);
+    Solved { lam, function: problem.into_function(solution), residuals, cost, validation: left_out.errors, report }
 }

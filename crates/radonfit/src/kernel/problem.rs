@@ -5,17 +5,19 @@ use radonfit_numerics::dense::select_rows;
 use radonfit_numerics::{Job, Points};
 
 use super::{dense, line};
-use crate::budget::Budget;
-use crate::inputs::Sample;
-use crate::model::{KernelSum, Remainder, Spline};
+use crate::operator::Penalty;
+use crate::solver::Settings;
+use crate::model::{Function, KernelSum, Remainder, Spline};
 use crate::polynomial::Basis;
 use crate::select::Trial;
-use crate::{Operator, Polynomial, Result};
+use crate::Result;
 
 pub struct Problem {
-    pub operator: Operator,
+    pub penalty: Penalty,
     /// In the order that the solver wants.
     pub points: Points,
+/// For each of them, its place among the points as they were given.
+pub order: Vec<usize>,
     pub basis: Basis,
     /// The values less their least-squares polynomial, whose coefficients are `trend`.
     pub values: Mat<f64>,
@@ -36,6 +38,7 @@ pub enum LeaveOut {
     All,
     /// A random sample, where all would double the cost.
     Some,
+    None,
 }
 
 pub struct Solution {
@@ -61,48 +64,63 @@ pub struct LeftOut {
 }
 
 /// Whether the solver of linear cost applies.
-pub fn is_line(sample: &Sample, operator: Operator) -> bool {
-    sample.points.dim() == 1 && operator.order().fract() == 0.0
+pub fn is_line(points: &Points, penalty: &Penalty) -> bool {
+    points.dim() == 1 && penalty.operator.whole_order().is_some()
+}
+
+/// The factor in lam that changes the degrees of freedom about threefold, and at least 10.
+pub fn scan_step(penalty: &Penalty, dim: usize) -> f64 {
+    3f64.powf(1.0 + (2.0 * penalty.smoothness() - 1.0) / dim.max(1) as f64).max(10.0)
 }
 
 impl Problem {
-    pub fn new(
-        sample: &Sample,
-        operator: Operator,
-        seed: u64,
-        budget: Budget,
-        job: &Job,
-    ) -> Result<Self> {
-        let operations = Basis::operations(&sample.points, operator.null_order());
-        job.abandonable(operations, sample, move |sample, job| {
-            Self::build(sample, operator, seed, budget, job)
+    /// The weights are those of the basis.
+    pub fn new(points: &Points, basis: Basis, mut values: Mat<f64>, penalty: &Penalty, settings: Settings, job: &Job) -> Result<Self> {
+        let (penalty, is_line) = (penalty.clone(), is_line(points, penalty));
+        if is_line {
+            line::require_memory(points.len(), values.ncols(), penalty.null_order, settings.budget)?;
+        }
+        let trend = basis.detrend(values.as_mut());
+        let is_polynomial = basis.len() == points.len() || points.dim() == 0;
+        if is_polynomial || is_line {
+            let method = if is_polynomial { Method::Polynomial } else { Method::Line };
+            let order = (0..points.len()).collect();
+            return Ok(Self { penalty, points: points.clone(), order, basis, values, trend, method });
+        }
+        dense::require_memory::<f32>(points.len(), values.ncols(), settings.budget, job)?;
+        let operations = Basis::operations(points.len(), basis.len() as f64);
+        job.abandonable(operations, &(points.clone(), basis, values), move |(points, basis, values), job| {
+            let order = dense::Order::new(points, basis, penalty.smoothness(), settings.seed, job)?;
+            let (points, basis) = (points.select(&order.points), basis.reordered(&order.points));
+            let values = select_rows(values.as_ref(), &order.points);
+            let radial = penalty.radial(penalty.kernel_scale());
+            let method = Method::Dense(Box::new(dense::System::new(radial, &points, &basis, &order, settings.budget)));
+            Ok(Self { penalty, points, order: order.points, basis, values, trend, method })
         })?
     }
 
-    fn build(
-        sample: &Sample,
-        operator: Operator,
-        seed: u64,
-        budget: Budget,
-        job: &Job,
-    ) -> Result<Self> {
-        if is_line(sample, operator) {
-            line::require_memory(sample.len(), sample.values.ncols(), operator, budget)?;
-        }
-        let basis = Basis::new(&sample.points, &sample.weights, operator.null_order(), budget)?;
-        let mut values = sample.values.clone();
-        let trend = basis.detrend(values.as_mut());
-        let points = &sample.points;
-        let is_polynomial = basis.len() == sample.len() || points.dim() == 0;
-        if is_polynomial || is_line(sample, operator) {
-            let method = if is_polynomial { Method::Polynomial } else { Method::Line };
-            return Ok(Self { operator, points: points.clone(), basis, values, trend, method });
-        }
-        let order = dense::Order::new(points, &basis, operator, seed, job)?;
-        let (points, basis) = (points.select(&order.points), basis.reordered(&order.points));
-        let values = select_rows(values.as_ref(), &order.points);
-        let system = dense::System::new(operator.radial(), &points, &basis, &order, budget);
-        Ok(Self { operator, points, basis, values, trend, method: Method::Dense(Box::new(system)) })
+    /// The rows of `matrix`, moved from the solver's order to the one in which they were given.
+    pub fn in_given_order(&self, matrix: &Mat<f64>) -> Mat<f64> {
+        let mut places = vec![0; self.order.len()];
+        self.order.iter().enumerate().for_each(|(place, &given)| places[given] = place);
+        select_rows(matrix.as_ref(), &places)
+    }
+
+    /// `y − f` for point `i` in the solver's order and target `k`.
+    pub fn residual(&self, solution: &Solution, i: usize, k: usize) -> f64 {
+        solution.lam * solution.coefficients[(i, k)] / self.basis.weights[i] + solution.misfit[(i, k)]
+    }
+
+    /// `y − f` in the given order.
+    pub fn residuals(&self, solution: &Solution) -> Mat<f64> {
+        let (len, outputs) = self.values.shape();
+        self.in_given_order(&Mat::from_fn(len, outputs, |i, k| self.residual(solution, i, k)))
+    }
+
+    /// A factor that is good enough to precondition with, if this is a dense problem.
+    pub fn rough_factor(&self, lam: f64, job: &Job) -> Result<Option<dense::Factor>> {
+        let Method::Dense(system) = &self.method else { return Ok(None) };
+        system.rough_factor(self, lam, job).map(Some)
     }
 
     pub fn is_polynomial(&self) -> bool {
@@ -111,12 +129,6 @@ impl Problem {
 
     pub fn solver_name(&self) -> &'static str {
         if matches!(self.method, Method::Line) { "direct (state space)" } else { "direct" }
-    }
-
-    /// The factor in lam that changes the degrees of freedom about threefold, and at least 10.
-    pub fn scan_step(&self) -> f64 {
-        let dim = self.points.dim().max(1) as f64;
-        3f64.powf(1.0 + (2.0 * self.operator.order() - 1.0) / dim).max(10.0)
     }
 
     pub fn solve(&self, lam: f64, leave_out: LeaveOut, job: &Job) -> Result<Solution> {
@@ -192,17 +204,16 @@ impl Problem {
         Trial { lam: solution.lam, error, freedom: (degrees_of_freedom - terms) / (len - terms) }
     }
 
-    pub fn into_model(self, solution: Solution) -> (Polynomial, Remainder) {
+    pub fn into_function(self, solution: Solution) -> Function {
         let polynomial = self.basis.polynomial((&self.trend + &solution.polynomial).as_ref());
         let remainder = match (self.method, solution.spline) {
             (Method::Polynomial, _) => Remainder::Zero,
             (_, Some(spline)) => Remainder::Spline(spline),
             _ => Remainder::KernelSum(KernelSum::new(
-                self.operator,
-                &self.points,
+                self.penalty, &self.points,
                 &solution.coefficients,
             )),
         };
-        (polynomial, remainder)
+        Function { polynomial, remainder }
     }
 }

@@ -2,13 +2,16 @@
 
 use radonfit_numerics::Job;
 
-use super::problem::{LeaveOut, Problem, Solution, is_line};
-use crate::budget::Budget;
+use super::problem::{LeaveOut, Problem, Solution};
+use crate::operator::Penalty;
+use crate::polynomial::Basis;
+use crate::solver::Settings;
+use crate::select::penalty::pilot_len;
 use crate::inputs::{Prepared, Sample};
 use crate::select::Trial;
-use crate::{Choice, Operator, Options, Result};
+use crate::{Choice, Options, Result};
 
-const DEFAULT_TOL: f64 = 1e-6;
+pub const DEFAULT_TOL: f64 = 1e-6;
 
 pub struct Setting<'a> {
     pub prepared: &'a Prepared,
@@ -21,36 +24,27 @@ impl<'a> Setting<'a> {
         Self { prepared, options, tol: options.tol.unwrap_or(DEFAULT_TOL) }
     }
 
-    pub fn ln_lam_unit(&self, operator: Operator) -> f64 {
-        let Prepared { inputs, weight_unit, .. } = self.prepared;
-        weight_unit.ln() + operator.ln_kernel_factor(inputs.dim(), inputs.unit)
-    }
-
     /// The user's lam in the sample's units, unless it is to be chosen.
-    pub fn fixed_lam(&self, operator: Operator) -> Option<f64> {
-        let Choice::Fixed(lam) = self.options.lam else { return None };
-        // Long before the cap, the model is its polynomial.
-        Some((lam.ln() - self.ln_lam_unit(operator)).exp().min(1e100))
+    pub fn fixed_lam(&self, penalty: &Penalty) -> Option<f64> {
+        self.prepared.given_lam(self.options, penalty)
     }
 
-    pub fn budget(&self) -> Budget {
-        Budget(self.options.memory_limit)
+    pub fn problem(&self, sample: &Sample, penalty: &Penalty, job: &Job) -> Result<Problem> {
+        let settings = Settings::new(self.options);
+        let basis = Basis::of(sample, penalty.null_order, settings.budget, job)?;
+        Problem::new(&sample.points, basis, sample.values.clone(), penalty, settings, job)
     }
 
-    pub fn problem(&self, sample: &Sample, operator: Operator, job: &Job) -> Result<Problem> {
-        Problem::new(sample, operator, self.options.random_state, self.budget(), job)
+    /// Whether every operator that may be tried has the solver of linear cost.
+    pub fn is_line(&self) -> bool {
+        let is_other = matches!(&self.options.operator, Choice::Fixed(o) if o.whole_order().is_none());
+        self.prepared.sample.points.dim() == 1 && !is_other
     }
 
     /// The size of the sample on which the choices start. It may be all the points.
     pub fn pilot_len(&self) -> usize {
-        let sample = &self.prepared.sample;
-        let operator = match self.options.operator {
-            Choice::Fixed(operator) => operator,
-            Choice::Auto => Operator::CUBIC,
-        };
-        let wanted =
-            if is_line(sample, operator) { 20_000 } else { (sample.len() / 5).clamp(400, 1500) };
-        if sample.len() <= wanted * 3 / 2 { sample.len() } else { wanted }
+        let len = self.prepared.sample.len();
+        pilot_len(len, if self.is_line() { 20_000 } else { (len / 5).clamp(400, 1500) })
     }
 
     /// A tolerance that rounding cannot meet must not steer the choice.

@@ -11,18 +11,21 @@ use radonfit_numerics::{Points, job};
 
 use super::{Model, Remainder};
 use crate::budget::Budget;
-use crate::{Polynomial, Result, Table, Watcher};
+use crate::inputs::Scaling;
+use crate::{Loss, Polynomial, Result, Table, Watcher};
 
 /// What to compute for each row and target. Derivatives are by the input columns, in their units;
 /// those by a column of text are NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quantity {
     /// One number.
-    Value = 0,
+    Value,
+    /// One number: `f` itself, which under the logistic and Poisson losses is not the prediction.
+    Raw,
     /// A number for each input column. At a kink, its slopes are averaged or one is taken.
-    Gradient = 1,
+    Gradient,
     /// A number for each pair of input columns; NaN at a training point where the kernel has none.
-    Hessian = 2,
+    Hessian,
 }
 
 /// The result of evaluating a model on a table.
@@ -65,7 +68,15 @@ impl Model {
         n_threads: Option<NonZero<usize>>,
         watcher: &mut Watcher<'_>,
     ) -> Result<Prediction> {
-        let (parts, order, rows) = (&self.0, quantity as u32, table.rows());
+        let (parts, rows) = (&self.0, table.rows());
+        let order = match quantity {
+            Quantity::Value | Quantity::Raw => 0,
+            Quantity::Gradient => 1,
+            Quantity::Hessian => 2,
+        };
+        let link = Some(&parts.options.loss).filter(|loss| loss.has_link() && quantity != Quantity::Raw);
+        // A link's results are in the user's units already.
+        let targets = if link.is_some() { &[Scaling::IDENTITY][..] } else { &parts.targets };
         let mut notes = Vec::new();
         let readers = parts.inputs.readers(table, &mut notes)?;
         let dim = parts.inputs.dim();
@@ -74,12 +85,12 @@ impl Model {
         let bytes = 8.0 * (rows as f64 * width as f64 + (8 * parts.targets.len() * inner) as f64);
         Budget(None).require(bytes, || format!("the result for {rows} rows"))?;
 
-        let mut polynomial = Cow::Borrowed(&parts.polynomial);
+        let mut polynomials = vec![Cow::Borrowed(&parts.polynomial)];
         // For each number of a target's result: where it is among those by coordinates, and
         // the factor that the chain rule gives it.
         let mut chain = vec![(Some(0), 1.0)];
-        for _ in 0..order {
-            polynomial = Cow::Owned(polynomial.gradient());
+        for lower in 0..order as usize {
+            polynomials.push(Cow::Owned(polynomials[lower].gradient()));
             let by_column = parts.inputs.derivatives();
             let pairs =
                 chain.iter().flat_map(|outer| by_column.iter().map(move |inner| (outer, inner)));
@@ -88,7 +99,9 @@ impl Model {
         }
 
         let row_cost = (parts.remainder.terms() + 10) * (dim + 10 + parts.targets.len() * inner);
-        let block = (2_000_000 / row_cost).clamp(64, 1024).min((1 << 20) / (width + inner)).max(1);
+        // Each block converts the profiles anew, so it must be long to repay that.
+let least = if matches!(parts.remainder, Remainder::Profiles(_)) { 1024 } else { 64 };
+let block = (2_000_000 / row_cost).clamp(least, 1024).min((1 << 20) / (width + inner)).max(1);
         let mut values = vec![0.0; rows * width];
         let incomplete_rows = AtomicUsize::new(0);
         job::run(rows as f64 * row_cost as f64, n_threads, watcher, |job| {
@@ -99,8 +112,8 @@ impl Model {
                     job.advance(range.len() as f64 / rows as f64);
                     let (points, incomplete) =
                         parts.inputs.encode(range, |row, c| readers[c].cell(row));
-                    let scaled = self.evaluate_points(&points, quantity, &polynomial);
-                    for (k, target) in parts.targets.iter().enumerate() {
+                    let scaled = self.evaluate_points(&points, &polynomials, link);
+                    for (k, target) in targets.iter().enumerate() {
                         let center = if order == 0 { target.center } else { 0.0 };
                         for (position, &(index, factor)) in chain.iter().enumerate() {
                             let column = index.map(|index| scaled.col_as_slice(k * inner + index));
@@ -120,30 +133,22 @@ impl Model {
     }
 
     /// A row for each point, and a column for each target and each tuple of axes.
-    fn evaluate_points(
-        &self,
-        points: &Points,
-        quantity: Quantity,
-        polynomial: &Polynomial,
-    ) -> Mat<f64> {
-        let mut result = polynomial.evaluate(points.matrix());
-        match &self.0.remainder {
-            Remainder::Zero => {}
-            Remainder::KernelSum(sum) => sum.add(points, quantity, &mut result),
-            Remainder::Spline(spline) => spline.add(points, quantity, &mut result),
-            Remainder::Network(network) => network.add(points, quantity, &mut result),
-        }
-        result
-    }
-}
-
-impl Remainder {
-    /// About how many terms one value sums.
-    fn terms(&self) -> usize {
-        match self {
-            Self::Zero | Self::Spline(_) => 0,
-            Self::KernelSum(sum) => sum.len(),
-            Self::Network(network) => network.len(),
-        }
+    /// `polynomials` holds the polynomial and its derivatives up to the order that is wanted.
+    fn evaluate_points(&self, points: &Points, polynomials: &[Cow<Polynomial>], link: Option<&Loss>) -> Mat<f64> {
+        let of_order = |order: usize| {
+            let mut result = polynomials[order].evaluate(points.matrix());
+            self.0.remainder.add(points, order, &mut result);
+            result
+        };
+        let (order, dim, target) = (polynomials.len() - 1, points.dim(), self.0.targets[0]);
+        let Some(link) = link else { return of_order(order) };
+        let parts: Vec<Mat<f64>> = (0..=order).map(of_order).collect();
+        let outer: Vec<[f64; 3]> = parts[0].col(0).iter().map(|f| link.predict(target.center + target.unit * f)).collect();
+        let slope = |i: usize, axis: usize| target.unit * parts[1][(i, axis)];
+        Mat::from_fn(points.len(), parts[order].ncols(), |i, j| match order {
+            0 => outer[i][0],
+            1 => outer[i][1] * slope(i, j),
+            _ => outer[i][1] * target.unit * parts[2][(i, j)] + outer[i][2] * (slope(i, j / dim) * slope(i, j % dim)),
+        })
     }
 }

@@ -8,12 +8,11 @@ use radonfit_numerics::dense::{chunks, dot, product};
 use radonfit_numerics::pairs::{GROUP, Sources};
 use serde::{Deserialize, Serialize};
 
-use super::Quantity;
-use crate::Operator;
+use crate::operator::Penalty;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KernelSum {
-    operator: Operator,
+    penalty: Penalty,
     len: usize,
     /// Point after point.
     centers: Vec<f64>,
@@ -24,13 +23,15 @@ pub struct KernelSum {
 }
 
 impl KernelSum {
-    pub fn new(operator: Operator, centers: &Points, coefficients: &Mat<f64>) -> Self {
+    /// `coefficients` go with the kernel at the scale at which solvers see it.
+    pub fn new(penalty: Penalty, centers: &Points, coefficients: &Mat<f64>) -> Self {
         let columns = (0..coefficients.ncols()).map(|k| coefficients.col_as_slice(k));
-        Self {
-            operator,
+        let scale = penalty.kernel_scale();
+Self {
+            penalty,
             len: centers.len(),
             centers: centers.coordinates().to_vec(),
-            coefficients: columns.flatten().copied().collect(),
+            coefficients: columns.flatten().map(|a| a * scale).collect(),
             sources: OnceLock::new(),
         }
     }
@@ -40,20 +41,20 @@ impl KernelSum {
     }
 
     pub fn is_consistent(&self, dim: usize, outputs: usize) -> bool {
-        !self.centers.is_empty()
+        !self.centers.is_empty() && self.penalty.is_consistent(dim, 2.0)
             && self.len.checked_mul(dim) == Some(self.centers.len())
             && self.len.checked_mul(outputs) == Some(self.coefficients.len())
     }
 
-    pub fn add(&self, points: &Points, quantity: Quantity, result: &mut Mat<f64>) {
+    pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {
         let sources = self.sources.get_or_init(|| Sources::new(&self.centers, points.dim()));
         let outputs = self.coefficients.len() / self.len;
         let coefficients = MatRef::from_column_major_slice(&self.coefficients, self.len, outputs);
-        match quantity {
-            Quantity::Value => {
-                *result += sources.sums(self.operator.radial(), coefficients, points.coordinates());
+        match order {
+            0 => {
+                *result += sources.sums(&self.penalty.radial(1.0), coefficients, points.coordinates());
             }
-            _ => self.add_derivatives(sources, points, quantity == Quantity::Hessian, result),
+            _ => self.add_derivatives(sources, points, order == 2, result),
         }
     }
 
@@ -66,7 +67,8 @@ impl KernelSum {
         hessian: bool,
         result: &mut Mat<f64>,
     ) {
-        let (dim, psi) = (points.dim(), self.operator.radial().derivative());
+        let (dim, psi) = (points.dim(), self.penalty.radial(1.0).derivative());
+let chi = psi.derivative();
         for centers in chunks(self.len, 16 * GROUP) {
             let mut differences = Mat::zeros(centers.len(), dim);
             let mut scaled = differences.clone();
@@ -74,9 +76,9 @@ impl KernelSum {
             let mut chis = psis.clone();
             for i in 0..points.len() {
                 sources.differences(centers.start, points.point(i), &mut differences);
-                sources.fill(psi, centers.start, points.point(i), psis.as_mut());
+                sources.fill(&psi, centers.start, points.point(i), psis.as_mut());
                 if hessian {
-                    sources.fill(psi.derivative(), centers.start, points.point(i), chis.as_mut());
+                    sources.fill(&chi, centers.start, points.point(i), chis.as_mut());
                 }
                 // `fill` gives exactly 0 at a centre, and an unbounded ψ hardly anywhere else.
                 let at_center =

@@ -1,13 +1,18 @@
 //! A fitted model: the input map, a polynomial, and the part that the penalty shaped.
 
 mod evaluate;
+mod function;
 mod kernel_sum;
 mod network;
+pub mod profiles;
+mod ridge_sum;
 mod spline;
 
 use serde::{Deserialize, Serialize};
 
 pub use evaluate::{Prediction, Quantity};
+pub use function::{Function, Remainder};
+pub use profiles::Profiles;
 pub use kernel_sum::KernelSum;
 pub use network::{Network, Neurons};
 pub use spline::{Spline, taylor};
@@ -33,16 +38,6 @@ struct Parts {
     remainder: Remainder,
 }
 
-/// The model less its polynomial, from points to scaled targets.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Remainder {
-    Zero,
-    KernelSum(KernelSum),
-    Spline(Spline),
-    Network(Network),
-}
-
 impl TryFrom<Parts> for Model {
     type Error = &'static str;
     fn try_from(parts: Parts) -> Result<Self, Self::Error> {
@@ -51,25 +46,15 @@ impl TryFrom<Parts> for Model {
             && parts.report.targets.len() == outputs
             && !parts.inputs.columns.is_empty()
             && parts.polynomial.is_consistent(dim, outputs)
-            && match &parts.remainder {
-                Remainder::Zero => true,
-                Remainder::KernelSum(sum) => sum.is_consistent(dim, outputs),
-                Remainder::Spline(spline) => spline.is_consistent(dim, outputs),
-                Remainder::Network(network) => network.is_consistent(dim, outputs),
-            };
-        if consistent { Ok(Self(Box::new(parts))) } else { Err("the sizes of its parts disagree") }
+            && parts.remainder.is_consistent(dim, outputs);
+if consistent { Ok(Self(Box::new(parts))) } else { Err("the sizes of its parts disagree") }
     }
 }
 
 impl Model {
-    pub(crate) fn new(
-        options: Options,
-        prepared: Prepared,
-        polynomial: Polynomial,
-        remainder: Remainder,
-        report: Report,
-    ) -> Self {
-        let Prepared { inputs, targets, .. } = prepared;
+    pub(crate) fn new(options: Options, prepared: &Prepared, function: Function, report: Report) -> Self {
+        let (inputs, targets) = (prepared.inputs.clone(), prepared.targets.clone());
+        let Function { polynomial, remainder } = function;
         Self(Box::new(Parts { options, report, inputs, targets, polynomial, remainder }))
     }
 

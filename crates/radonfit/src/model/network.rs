@@ -1,31 +1,37 @@
-//! `Σ a_k ReLU(ξ_k·x − τ_k)`, with its gradient.
+//! `Σ a_k σ((ξ_k·x − τ_k) / length)`, with its derivatives.
 
 use faer::{Mat, MatRef};
 use radonfit_numerics::Points;
-use radonfit_numerics::dense::{add_product, add_scaled, chunks, product};
 use serde::{Deserialize, Serialize};
 
-use super::Quantity;
+use super::ridge_sum::add_ridges;
+use crate::Activation;
 use crate::inputs::Scaling;
+use crate::operator::Penalty;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Network {
+    pub penalty: Penalty,
     /// Unit vectors, one after another.
     pub directions: Vec<f64>,
     pub offsets: Vec<f64>,
     pub coefficients: Vec<f64>,
 }
 
-/// A network in the user's units: `Σ coefficients[k] · ReLU(directions[k]·x − offsets[k])`, where
+/// A network in the user's units: `Σ coefficients[k] · σ(directions[k]·x − offsets[k])`, where
 /// `x` holds the features.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Neurons {
-    /// One after another. Each has length 1 in the scaled units in which the problem is posed.
+    /// `σ`.
+    pub activation: Activation,
+    /// One after another. In the scaled units in which the problem is posed, each is a unit
+    /// vector, divided by the operator's length if it has one.
     pub directions: Vec<f64>,
     /// The threshold of each neuron.
     pub offsets: Vec<f64>,
-    /// The outer weights. Their absolute values add up to the penalty.
+    /// The outer weights. The penalty is proportional to the sum of their absolute values, and
+    /// for ReLU it is that sum.
     pub coefficients: Vec<f64>,
 }
 
@@ -34,52 +40,50 @@ impl Network {
         self.offsets.len()
     }
 
-    pub fn is_consistent(&self, dim: usize, outputs: usize) -> bool {
-        outputs == 1
-            && self.coefficients.len() == self.len()
+    pub fn is_consistent(&self, dim: usize) -> bool {
+        self.coefficients.len() == self.len()
             && self.directions.len() == self.len() * dim
+            && self.penalty.is_consistent(dim, 1.0)
     }
 
-    pub fn add(&self, points: &Points, quantity: Quantity, result: &mut Mat<f64>) {
-        if quantity == Quantity::Hessian {
+    pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {
+        let directions = MatRef::from_row_major_slice(&self.directions, self.len(), points.dim());
+        let (is_relu, stretch) = (self.penalty.spline_order() == Some(2), self.penalty.length.recip());
+        if is_relu && order == 2 {
             return;
         }
-        let all = MatRef::from_row_major_slice(&self.directions, self.len(), points.dim());
-        for neurons in chunks(self.len(), 32) {
-            let directions = all.get(neurons.clone(), ..);
-            let mut arguments = product(points.matrix(), directions.transpose());
-            for (column, k) in neurons.enumerate() {
-                let (offset, a) = (self.offsets[k], self.coefficients[k]);
-                let column = arguments.col_as_slice_mut(column);
-                if quantity == Quantity::Value {
-                    column
-                        .iter_mut()
-                        .for_each(|u| *u = if *u > offset { *u - offset } else { 0.0 });
-                    add_scaled(result.col_as_slice_mut(0), a, column);
-                } else {
-                    column.iter_mut().for_each(|u| *u = if *u > offset { a } else { 0.0 });
+        add_ridges(points, directions, order, result, |k, projections| {
+            let (offset, each) = (self.offsets[k], projections.iter_mut());
+            match (is_relu, order) {
+                (true, 0) => each.for_each(|u| *u = if *u > offset { *u - offset } else { 0.0 }),
+                (true, _) => each.for_each(|u| *u = if *u > offset { 1.0 } else { 0.0 }),
+                (false, _) => {
+                    each.for_each(|u| *u = (*u - offset) * stretch);
+                    self.penalty.activation().differentiate(order, projections);
                 }
             }
-            if quantity == Quantity::Gradient {
-                add_product(result.as_mut(), 1.0, arguments.as_ref(), directions);
-            }
-        }
+            self.coefficients[k] * stretch.powi(order as i32)
+        });
     }
 
     /// `features` and `target` lead from the user's units; points are scaled features over `unit`.
     pub fn unscaled(&self, features: &[Scaling], unit: f64, target: Scaling) -> Neurons {
+        let activation = self.penalty.activation().clone();
+        let (inner, outer) = match activation.homogeneity {
+            Some(exponent) => (unit, target.unit / unit.powf(exponent)),
+            None => (self.penalty.length.recip(), target.unit),
+        };
         let mut directions = Vec::new();
         let mut offsets = Vec::new();
         for (k, offset) in self.offsets.iter().enumerate() {
-            let mut offset = offset * unit;
+            let mut offset = offset * inner;
             for (component, scaling) in self.directions[k * features.len()..].iter().zip(features) {
-                let component = component * unit / scaling.unit;
+                let component = component * inner / scaling.unit;
                 offset += component * scaling.center;
                 directions.push(component);
             }
             offsets.push(offset);
         }
-        let coefficients = self.coefficients.iter().map(|a| a * target.unit / unit).collect();
-        Neurons { directions, offsets, coefficients }
+        Neurons { activation, directions, offsets, coefficients: self.coefficients.iter().map(|a| a * outer).collect() }
     }
 }

@@ -4,7 +4,7 @@ use faer::Mat;
 use radonfit_numerics::Points;
 use serde::{Deserialize, Serialize};
 
-use super::Quantity;
+
 
 /// Piece 0 lies left of the first knot and is expanded about it. Piece `i + 1` starts at knot `i`
 /// and is expanded about that.
@@ -34,14 +34,14 @@ impl Spline {
             && expected == Some(self.derivatives.len())
     }
 
-    pub fn add(&self, points: &Points, quantity: Quantity, result: &mut Mat<f64>) {
+    pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {
         let per_output = (self.knots.len() + 1) * self.order;
         for (i, &x) in points.coordinates().iter().enumerate() {
             let piece = self.knots.partition_point(|&knot| knot <= x);
             let step = x - self.knots[piece.saturating_sub(1)];
             for (k, pieces) in self.derivatives.chunks_exact(per_output).enumerate() {
                 let derivatives = &pieces[piece * self.order..][..self.order];
-                result[(i, k)] += taylor(&derivatives[quantity as usize..], step);
+                result[(i, k)] += taylor(&derivatives[order..], step);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Networks on a line, where the best corners lie at data points.
+//! ReLU networks on a line, where the best corners lie at data points.
 //!
 //! The correlation is linear between the points, so the search is exhaustive. The network is a
 //! broken line, whose values at its corners solve a tridiagonal system, so a round costs little
@@ -9,12 +9,12 @@
 use radonfit_numerics::{Job, Stopped};
 
 use super::problem::{Neuron, Problem};
-use super::search::profile;
-use super::weights::Residual;
+use super::search::{highest, local_peaks, profile};
+use super::squares::Squares;
+use super::state::State;
 
 /// The points of a problem of rank 1 (or 0), from left to right.
-pub struct Line<'a> {
-    problem: &'a Problem,
+pub struct Line {
     order: Vec<usize>,
     positions: Vec<f64>,
 }
@@ -32,34 +32,31 @@ struct Node {
     load: f64,
 }
 
-impl<'a> Line<'a> {
-    pub fn new(problem: &'a Problem) -> Self {
+impl Line {
+    pub fn new(problem: &Problem) -> Self {
         let position = problem.coordinates.col_as_slice(0);
         let mut order: Vec<usize> = (0..problem.len()).collect();
         order.sort_by(|&a, &b| position[a].total_cmp(&position[b]));
-        Self { problem, positions: order.iter().map(|&i| position[i]).collect(), order }
+        Self { positions: order.iter().map(|&i| position[i]).collect(), order }
     }
 
     /// Every local peak of the correlation, as a neuron whose `weight` is its height.
     pub fn peaks(&self, pull: &[f64]) -> Vec<Neuron> {
         let profile =
             profile(&self.positions, &self.order.iter().map(|&i| pull[i]).collect::<Vec<_>>());
-        let is_peak = |&i: &usize| {
-            let height = |j: usize| profile.get(j).map_or(0.0, |c| c * profile[i].signum());
-            height(i) > height(i.wrapping_sub(1)) && height(i) >= height(i + 1)
-        };
         let neuron = |i: usize| Neuron { plane: vec![1.0, self.positions[i]], weight: profile[i] };
-        (0..profile.len()).filter(is_peak).map(neuron).collect()
+        local_peaks(&profile).map(neuron).collect()
     }
 
     /// Adds the peaks above `lam`, and finds the best weights that keep every neuron's sign.
     pub fn improve(
         &self,
-        neurons: &mut Vec<Neuron>,
+        state: &mut State,
         peaks: &[Neuron],
         lam: f64,
         job: &Job,
-    ) -> Result<Residual, Stopped> {
+    ) -> Result<(), Stopped> {
+let State { neurons, squares, residual, .. } = state;
         let node = |neuron: &Neuron, weight| Node {
             position: neuron.offset(),
             weight,
@@ -75,7 +72,7 @@ impl<'a> Line<'a> {
         nodes.dedup_by_key(|node| node.position);
 
         if nodes.len() > 2 {
-            self.accumulate(&mut nodes);
+            self.accumulate(squares, &mut nodes);
             while step(&mut nodes, lam) {
                 job.check()?;
             }
@@ -85,7 +82,24 @@ impl<'a> Line<'a> {
             .iter()
             .map(|node| Neuron { plane: vec![1.0, node.position], weight: node.weight })
             .collect();
-        Ok(Residual::new(self.problem, self.unexplained(&nodes)))
+        *residual = squares.residual(self.unexplained(squares, &nodes));
+Ok(())
+    }
+
+    /// Minimises the state's squares, and returns the highest peak that is left.
+    pub fn settle(&self, state: &mut State, lam: f64, job: &Job) -> Result<f64, Stopped> {
+        const MOST_ROUNDS: usize = 60;
+        let mut peaks = Vec::new();
+        for _ in 0..MOST_ROUNDS {
+            let before: Vec<f64> = state.neurons.iter().map(Neuron::offset).collect();
+            self.improve(state, &peaks, lam, job)?;
+            let is_stuck = !peaks.is_empty() && state.neurons.iter().map(Neuron::offset).eq(before);
+            peaks = self.peaks(&state.residual.pull);
+            if is_stuck || highest(&peaks) <= lam * (1.0 + 1e-10) {
+                break;
+            }
+        }
+        Ok(highest(&peaks))
     }
 
     /// Calls `visit` with each point, its position, and the number of nodes left of it.
@@ -99,11 +113,11 @@ impl<'a> Line<'a> {
         }
     }
 
-    fn accumulate(&self, nodes: &mut [Node]) {
+    fn accumulate(&self, squares: &Squares, nodes: &mut [Node]) {
         let at: Vec<f64> = nodes.iter().map(|node| node.position).collect();
         self.sweep(&at, |point, position, passed| {
             let (left, right) = (passed.max(1) - 1, passed.max(1));
-            let (weight, value) = (self.problem.weights()[point], self.problem.values[point]);
+            let (weight, value) = (squares.weights()[point], squares.values[point]);
             let share = (position - at[left]) / (at[right] - at[left]);
             nodes[left].beside += weight * share * (1.0 - share);
             for (node, share) in [(left, 1.0 - share), (right, share)] {
@@ -114,8 +128,8 @@ impl<'a> Line<'a> {
     }
 
     /// The values less the neurons' sum.
-    fn unexplained(&self, corners: &[Node]) -> Vec<f64> {
-        let mut rest = self.problem.values.clone();
+    fn unexplained(&self, squares: &Squares, corners: &[Node]) -> Vec<f64> {
+        let mut rest = squares.values.clone();
         if corners.is_empty() {
             return rest;
         }

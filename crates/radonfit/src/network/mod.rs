@@ -1,100 +1,112 @@
-//! `p = 1`: a ReLU network with a skip connection, of the width that minimises
-//! `Σ w_m r_m² + lam Σ |a_k|`.
+//! `p = 1`: a network of one hidden layer, of the width that minimises the loss plus `lam Σ |a_k|`.
 //!
-//! The problem is a lasso over all neurons. With `c(ξ, τ) = 2 Σ w_m r_m ρ(ξ·x_m − τ)`, a network
-//! is optimal when `|c| ≤ lam` for every neuron, with equality at its own. Each round inserts
-//! neurons that break this, slides all neurons downhill, and solves for the outer weights exactly.
+//! The problem is a lasso over all neurons. With the pull `u_m = −w_m ∂E/∂f` and
+//! `c(ξ, τ) = Σ u_m ρ(ξ·x_m − τ)`, a network is optimal when `|c| ≤ lam` for every neuron, with
+//! equality at its own. Each round inserts neurons that break this, slides all neurons downhill,
+//! and solves for the outer weights exactly.
 //!
 //! Reference: Denoyelle, Duval, Peyré and Soubies, *The sliding Frank–Wolfe algorithm* (2019).
 
 mod line;
-mod path;
 mod problem;
-mod rounds;
+pub mod rounds;
 mod search;
 mod slide;
+mod squares;
+mod state;
 mod weights;
+
+use std::sync::Arc;
 
 use radonfit_numerics::Job;
 
-use crate::budget::Budget;
-use crate::fit::Solved;
-use crate::inputs::Prepared;
-use crate::model::Remainder;
-use crate::{Choice, Error, Operator, Options, Report, Result};
+use crate::inputs::Sample;
+use crate::model::{Function, Remainder};
+use crate::operator::Penalty;
+use crate::solver::{Settings, Solved, Solver};
+use crate::{Report, Result};
 use problem::Problem;
-use rounds::{Goal, Solver};
+use rounds::{Descent, Goal, LEAST_LAM};
 
 /// The default tolerance, and the gap aimed for, where the search is exhaustive.
-const PROVEN: (f64, f64) = (1e-6, 1e-10);
+const EXHAUSTIVE: (f64, f64) = (1e-6, 1e-10);
 /// The same where it is not. The gap is of first order in the excess of the highest peak, while
 /// the objective's error is of second order, so it is several times that error.
 const ESTIMATED: (f64, f64) = (0.1, 2e-3);
 
-pub fn fit(prepared: &Prepared, options: &Options, job: &Job) -> Result<Solved> {
-    let Prepared { sample, targets, .. } = prepared;
-    if targets.len() > 1 {
-        let message = format!(
-            "p = 1 takes one target, not {}; fit each in turn, or use p = 2",
-            targets.len()
-        );
-        return Err(Error::Shape(message));
-    }
-    let (budget, seed) = (Budget(options.memory_limit), options.random_state);
-    // Room for the first neurons, so that hopeless cases are refused at once.
-    rounds::require_memory(sample.len(), 64, budget)?;
-    let ln_lam_unit = prepared.weight_unit.ln() + targets[0].unit.ln() + prepared.inputs.unit.ln();
-    let mut problem = Problem::new(sample, budget, job)?;
-    let mut notes = Vec::from_iter(problem.basis.note());
+pub struct NetworkSolver {
+    problem: Arc<Problem>,
+    descent: Descent,
+    settings: Settings,
+    first_lam: Option<f64>,
+}
 
-    let choice = match options.lam {
-        Choice::Fixed(lam) => {
-            path::Choice::given((lam.ln() - ln_lam_unit).exp().clamp(1e-100, 1e100))
+impl NetworkSolver {
+    pub fn new(sample: &Sample, penalty: &Penalty, settings: Settings, may_shrink: bool, job: &Job) -> Result<Self> {
+        // Room for the first neurons, so that hopeless cases are refused at once.
+        rounds::require_memory(sample.len(), 64, settings.budget)?;
+        let mut problem = Problem::new(sample, penalty, settings.budget, job)?;
+        if may_shrink {
+            problem.ridge = squares::validated_ridge(&problem).unwrap_or(0.0);
         }
-        Choice::Auto => {
-            if let Some(ridge) = problem.validated_ridge() {
-                problem.set_ridge(ridge);
-                let note = "The data barely determine the skip connection, so it got a ridge.";
-                notes.push(note.into());
-            }
-            path::choose(sample, &problem, seed, budget, job)?
-        }
-    };
-
-    job.stage("fitting the network");
-    let certified = problem.rank() <= 1;
-    let (tol, aim) = if certified { PROVEN } else { ESTIMATED };
-    let tol = options.tol.unwrap_or(tol);
-    let goal = Goal { lam: choice.lam, tol, aim: aim.min(tol), scatter: prepared.scatter[0] };
-    let mut solver = Solver::new(&problem, seed, budget);
-    if !certified {
-        solver.neurons = problem.import(&choice.start);
+        Ok(Self::of(problem, settings))
     }
-    let outcome = solver.solve(goal, job)?;
 
-    let report = Report {
-        solver: if certified { "active set" } else { "sliding Frank-Wolfe" }.into(),
-        validation: choice.method,
-        neurons: Some(solver.neurons.len()),
-        iterations: outcome.rounds,
-        gap: Some(outcome.gap),
-        certified,
-        tol,
-        converged: outcome.gap <= tol,
-        notes,
-        ..Report::default()
-    };
-    let fitted = problem.export(&solver.neurons);
-    Ok(Solved {
-        operator: Operator::RELU,
-        loss: vec![fitted.squared_error(sample)],
-        penalty: vec![problem::cost(&solver.neurons)],
-        polynomial: fitted.polynomial,
-        remainder: Remainder::Network(fitted.network),
-        lam: choice.lam,
-        ln_lam_unit,
-        curve: choice.curve,
-        validation: Vec::from_iter(choice.error),
-        report,
-    })
+    fn of(problem: Problem, settings: Settings) -> Self {
+        let problem = Arc::new(problem);
+        Self { descent: Descent::new(problem.clone(), settings), problem, settings, first_lam: None }
+    }
+}
+
+impl Solver for NetworkSolver {
+    fn first_lam(&mut self, job: &Job) -> Result<f64> {
+        // The margin allows for a search that fell short.
+        let search = || Descent::new(self.problem.clone(), self.settings).largest_lam(job).map(|lam| 1.5 * lam);
+        Ok(self.first_lam.insert(self.first_lam.map_or_else(search, Ok)?).max(LEAST_LAM))
+    }
+
+    fn step(&self) -> f64 {
+        0.6f64.powf((self.problem.penalty.smoothness() / 2.0).max(1.0))
+    }
+
+    fn on_part(&self, part: &Sample, seed: u64, job: &Job) -> Result<Box<dyn Solver>> {
+        let mut problem = Problem::new(part, &self.problem.penalty, self.settings.budget, job)?;
+        problem.ridge = if problem.rank() > 1 { self.problem.ridge } else { 0.0 };
+        Ok(Box::new(Self::of(problem, Settings { seed, ..self.settings })))
+    }
+
+    fn start_near(&mut self, function: &Function) {
+        if let (Remainder::Network(network), false) = (&function.remainder, self.problem.is_exhaustive()) {
+            self.descent.state.neurons = self.problem.import(network);
+        }
+    }
+
+    fn follow(&mut self, lam: f64, job: &Job) -> Result<Function> {
+        self.descent.follow(lam.max(LEAST_LAM), job)?;
+        self.problem.export(&self.descent.state, job)
+    }
+
+    fn solve(&mut self, lam: f64, job: &Job) -> Result<Solved> {
+        // Where all kinks are walls, any lam gives one solution. This one keeps the pulls moderate.
+        let working = if lam == 0.0 { 0.1 * self.first_lam(job)? } else { lam };
+        let Problem { sample, basis, ridge, .. } = &*self.problem;
+        self.descent.terms = sample.terms.as_ref().map(|terms| if lam == 0.0 { terms.hardened() } else { terms.clone() });
+        let is_exhaustive = self.problem.is_exhaustive();
+        let (tol, aim) = if is_exhaustive { EXHAUSTIVE } else { ESTIMATED };
+        let tol = self.settings.tol.unwrap_or(tol);
+        let (outcome, state) = self.descent.solve(Goal { lam: working, tol, aim: aim.min(tol) }, job)?;
+
+        let shrunk = "The data barely determine the skip connection, so it got a ridge.";
+        let report = Report {
+            solver: if is_exhaustive { "active set" } else { "sliding Frank-Wolfe" }.into(),
+            neurons: Some(state.neurons.len()),
+            iterations: outcome.rounds,
+            certified: is_exhaustive && sample.terms.is_none(),
+            notes: basis.note().into_iter().chain((*ridge > 0.0).then(|| shrunk.into())).collect(),
+            ..Report::of_gap(outcome.gap, outcome.violation, tol)
+        };
+        let function = self.problem.export(&state, job)?;
+        let residuals = sample.residuals(&function.values(&sample.points, job)?);
+        Ok(Solved { lam, function, residuals, cost: vec![state.cost()], validation: Vec::new(), report })
+    }
 }

@@ -1,4 +1,9 @@
-//! The rounds of search, sliding and lasso, and the duality gap on which they stop.
+//! The rounds of search, sliding and lasso.
+//!
+//! Kinks in the loss stall descent as corners do. They are rounded along with them, in an augmented
+//! Lagrangian whose multipliers are renewed each round, so that the rounding leaves no bias.
+
+use std::sync::Arc;
 
 use radonfit_numerics::Job;
 use radonfit_numerics::dense::norm;
@@ -6,17 +11,20 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
 use super::line::Line;
-use super::problem::{Neuron, Problem, cost};
+use super::problem::{Neuron, Problem};
 use super::search::{self, Effort, highest};
 use super::slide::slide;
-use super::weights::{self, Residual};
+use super::state::{Outcome, State};
+use super::weights;
 use crate::Result;
 use crate::budget::Budget;
+use crate::loss::Terms;
+use crate::loss::interior::VIOLATION_TOL;
+use crate::solver::Settings;
 
 /// Below this, rounding outweighs the penalty and the lasso would keep every neuron.
 pub const LEAST_LAM: f64 = 1e-8;
 const MOST_ROUNDS: usize = 200;
-const SLIDING_STEPS: usize = 28;
 
 // Widths over which corners are rounded. The points have a root mean square length of 1.
 const COLD_WIDTH: f64 = 0.3;
@@ -28,10 +36,11 @@ const RESTART_WIDTH: f64 = 0.01;
 const SETTLING_WIDTH: f64 = 1e-3;
 const FINAL_WIDTH: f64 = 1e-4;
 
-pub struct Solver<'a> {
-    problem: &'a Problem,
-    pub neurons: Vec<Neuron>,
-    residual: Residual,
+pub struct Descent {
+ problem: Arc<Problem>,
+ pub state: State,
+ /// The loss, unless it is squared.
+ pub terms: Option<Terms>,
     rng: ChaCha8Rng,
     budget: Budget,
 }
@@ -43,13 +52,11 @@ pub struct Goal {
     pub tol: f64,
     /// The solver goes on towards this smaller gap while that is cheap.
     pub aim: f64,
-    /// The part of the objective that no function can change.
-    pub scatter: f64,
 }
 
 impl Goal {
     fn is_met(self, outcome: Outcome, is_cheap: bool) -> bool {
-        outcome.gap <= if is_cheap { self.aim } else { self.tol }
+        outcome.is_feasible() && outcome.gap <= if is_cheap { self.aim } else { self.tol }
     }
 
     /// The lam that the search and the lasso use. The gap is that of the true one.
@@ -58,12 +65,17 @@ impl Goal {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Outcome {
-    pub objective: f64,
-    /// The duality gap, relative to the objective.
-    pub gap: f64,
-    pub rounds: usize,
+impl Outcome {
+    fn is_feasible(self) -> bool {
+        self.violation.is_none_or(|violation| violation <= VIOLATION_TOL)
+    }
+
+    fn is_better(self, other: Self) -> bool {
+        match (self.is_feasible(), other.is_feasible()) {
+            (true, true) => self.objective < other.objective,
+            _ => self.violation < other.violation,
+        }
+    }
 }
 
 pub fn require_memory(points: usize, neurons: usize, budget: Budget) -> Result<()> {
@@ -71,121 +83,123 @@ pub fn require_memory(points: usize, neurons: usize, budget: Budget) -> Result<(
     budget.require(bytes, || format!("a network of {neurons} neurons on {points} points"))
 }
 
-impl<'a> Solver<'a> {
-    pub fn new(problem: &'a Problem, seed: u64, budget: Budget) -> Self {
-        let residual = Residual::new(problem, problem.values.clone());
-        Self {
-            problem,
-            neurons: Vec::new(),
-            residual,
-            rng: ChaCha8Rng::seed_from_u64(seed),
-            budget,
-        }
+impl Descent {
+    pub fn new(problem: Arc<Problem>, settings: Settings) -> Self {
+        let (state, terms) = (State::new(&problem), problem.sample.terms.clone());
+        Self { problem, state, terms, rng: ChaCha8Rng::seed_from_u64(settings.seed), budget: settings.budget }
     }
 
     /// Before any round: the least lam at which the search finds no neuron worth having.
     pub fn largest_lam(&mut self, job: &Job) -> Result<f64> {
-        let peaks = match self.problem.rank() {
-            0 | 1 => Line::new(self.problem).peaks(&self.residual.pull),
-            _ => self.search(Effort::Round { lam: f64::INFINITY, width: 0.0 }, job)?,
+        self.reweigh(1.0, PATH_WIDTH, job)?;
+        let peaks = match self.problem.is_exhaustive() {
+            true => Line::new(&self.problem).peaks(&self.state.residual.pull),
+            false => self.search(Effort::Round { lam: f64::INFINITY, width: 0.0 }, job)?,
         };
         Ok(highest(&peaks))
     }
 
     /// Moves to a nearby lam, accurately enough to validate it.
     pub fn follow(&mut self, lam: f64, job: &Job) -> Result<()> {
-        if self.problem.rank() <= 1 {
-            self.solve(Goal { lam, tol: 1e-4, aim: 1e-4, scatter: 0.0 }, job)?;
-        } else {
-            // A network that lagged behind the path would make lam look too large.
-            for _ in 0..5 {
-                if self.round(lam, PATH_WIDTH.min(self.detail()), job)? < 3.0 * lam {
-                    break;
-                }
+        if self.problem.is_exhaustive() {
+            let gap = if self.terms.is_some() { 1e-2 } else { 1e-4 };
+            return self.solve_on_line(Goal { lam, tol: gap, aim: gap }, job).map(drop);
+        }
+        if self.terms.is_some() && self.state.neurons.is_empty() {
+            self.reweigh(lam, PATH_WIDTH, job)?;
+        }
+        // A network that lagged behind the path would make lam look too large.
+        for _ in 0..5 {
+            if self.round(lam, PATH_WIDTH.min(self.detail()), job)? < 3.0 * lam {
+                break;
             }
         }
         Ok(())
     }
 
-    /// Improves the neurons until the goal is reached, or the rounds are spent.
-    pub fn solve(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
-        if self.problem.rank() <= 1 {
-            self.solve_on_line(goal, job)
+    /// Improves the neurons until the goal is reached or the rounds are spent, and returns the best.
+    pub fn solve(&mut self, goal: Goal, job: &Job) -> Result<(Outcome, State)> {
+        if self.problem.is_exhaustive() {
+            Ok((self.solve_on_line(goal, job)?, self.state.clone()))
         } else {
             self.anneal(goal, job)
         }
     }
 
     fn solve_on_line(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
-        let line = Line::new(self.problem);
+        let (line, state, lam) = (Line::new(&self.problem), &mut self.state, goal.working_lam());
+        if let Some(terms) = &self.terms {
+            let settle = |state: &mut State| Ok((lam / line.settle(state, lam, job)?).min(1.0));
+            return state.minimize(&self.problem, terms, lam, goal.aim.max(goal.tol / 100.0), job, settle);
+        }
         let (mut rounds, mut stalls, mut least) = (0, 0, f64::INFINITY);
         loop {
             job.check()?;
-            let peaks = line.peaks(&self.residual.pull);
-            let outcome = self.assess(goal, &peaks, rounds);
+            let peaks = line.peaks(&state.residual.pull);
+            let outcome = Outcome { rounds, ..state.assess(None, goal.lam, state, highest(&peaks)) };
             // Rounding sets a floor under the gap.
             stalls = if outcome.objective < least * (1.0 - 1e-14) { 0 } else { stalls + 1 };
             least = least.min(outcome.objective);
-            let is_cheap = self.neurons.len() < 2000;
-            if goal.is_met(outcome, is_cheap) || stalls > 2 || rounds == MOST_ROUNDS {
+            if goal.is_met(outcome, state.neurons.len() < 2000) || stalls > 2 || rounds == MOST_ROUNDS {
                 return Ok(outcome);
             }
-            self.residual = line.improve(&mut self.neurons, &peaks, goal.working_lam(), job)?;
+            line.improve(state, &peaks, lam, job)?;
             job.advance(0.03);
             rounds += 1;
         }
     }
 
     /// Descends from round corners to sharp ones, and again while the gap is too wide.
-    fn anneal(&mut self, goal: Goal, job: &Job) -> Result<Outcome> {
-        self.reweigh(goal.working_lam(), job)?;
-        let mut width =
-            if self.neurons.is_empty() { COLD_WIDTH } else { WARM_WIDTH.min(self.detail()) };
+    fn anneal(&mut self, goal: Goal, job: &Job) -> Result<(Outcome, State)> {
+        let lam = goal.working_lam();
+        let mut width = if self.state.neurons.is_empty() { COLD_WIDTH } else { WARM_WIDTH.min(self.detail()) };
+        self.reweigh(lam, width, job)?;
         let (mut rounds, mut misses) = (0, 0);
-        let mut best: Option<(Outcome, Vec<Neuron>)> = None;
+        let mut best: Option<(Outcome, State)> = None;
         loop {
             let decades = (width / FINAL_WIDTH).log10();
             while width > FINAL_WIDTH {
                 // The corners stay round for as long as neurons are clearly missing.
-                let shrink: f64 =
-                    match self.round(goal.working_lam(), width, job)? / goal.working_lam() {
-                        1.15.. => 0.82,
-                        1.02.. => 0.78,
-                        _ if width > SETTLING_WIDTH => 0.5,
-                        _ => 0.3,
-                    };
+                let shrink: f64 = match self.round(lam, width, job)? / lam {
+                    1.15.. => 0.82,
+                    1.02.. => 0.78,
+                    _ if width > SETTLING_WIDTH => 0.5,
+                    _ => 0.3,
+                };
                 job.advance(-shrink.log10() / decades);
                 (width, rounds) = (width * shrink, rounds + 1);
             }
 
             let peaks = self.search(Effort::Proof, job)?;
-            let latest = self.assess(goal, &peaks, rounds);
-            let (outcome, neurons) = match best {
-                Some((earlier, neurons)) if earlier.objective < latest.objective => {
-                    (Outcome { gap: earlier.gap.min(latest.gap), rounds, ..earlier }, neurons)
+            let (latest, sharp) = self.assess(goal, &peaks, job)?;
+            let (outcome, state) = match best {
+                Some((earlier, state)) if earlier.is_better(latest) => {
+                    let gap = if latest.is_feasible() { earlier.gap.min(latest.gap) } else { earlier.gap };
+                    (Outcome { gap, rounds, ..earlier }, state)
                 }
-                _ => (latest, self.neurons.clone()),
+                _ => (Outcome { rounds, ..latest }, sharp),
             };
-            let work =
-                rounds * self.problem.len() * (neurons.len() + 30) * (self.problem.rank() + 10);
-            let is_cheap = rounds < 30 && work < 30_000_000;
+            let (len, rank) = (self.problem.len(), self.problem.rank());
+            let work = (rounds + misses) * len * (state.neurons.len() + 30) * (rank + 10);
+            let is_cheap = (rounds < 30 || rank == 1) && work < 30_000_000;
             if goal.is_met(outcome, is_cheap) || rounds >= MOST_ROUNDS {
-                self.neurons = neurons;
-                return Ok(outcome);
+                return Ok((outcome, state));
             }
-            best = Some((outcome, neurons));
+            best = Some((outcome, state));
             job.stage("narrowing the gap");
-            self.insert(peaks, goal.working_lam(), 0.0)?;
-            self.reweigh(goal.working_lam(), job)?;
-            // A near miss is often a few neurons, which the lasso has now taken in.
+            self.insert(peaks, lam, 0.0)?;
+            self.reweigh(lam, 0.0, job)?;
+            // A near miss is often a few neurons, which the lasso has now taken in. On a line the
+            // search is good enough to finish that way.
             misses += 1;
             let is_near = (goal.tol..2.0 * goal.tol).contains(&outcome.gap) && misses % 4 != 0;
-            width = if is_near { 0.0 } else { RESTART_WIDTH.min(self.detail() / 2.0) };
+            let stays_sharp = is_near || (rank == 1 && misses % 16 != 0);
+            width = if stays_sharp { 0.0 } else { RESTART_WIDTH.min(self.detail() / 2.0) };
         }
     }
 
     fn detail(&self) -> f64 {
-        search::detail(self.problem, &self.neurons)
+        search::detail(&self.problem, &self.state.neurons)
     }
 
     /// One round with corners rounded over `width`. Returns the highest peak that it found.
@@ -197,58 +211,70 @@ impl<'a> Solver<'a> {
         let height = highest(&peaks);
         // New neurons slide before the lasso judges them: those that found one peak then spread.
         self.insert(peaks, lam, 1.0 / self.problem.len() as f64)?;
-        slide(self.problem, &mut self.neurons, lam, self.residual.loss, width, SLIDING_STEPS, job)?;
-        self.reweigh(lam, job)?;
+        let terms = self.softened(width);
+        slide(&self.problem, &mut self.state, terms.as_ref(), lam, width, job)?;
+        self.reweigh(lam, width, job)?;
         Ok(height)
     }
 
     fn search(&mut self, effort: Effort, job: &Job) -> Result<Vec<Neuron>> {
-        Ok(search::peaks(
-            self.problem,
-            &self.residual.pull,
-            &self.neurons,
-            effort,
-            &mut self.rng,
-            job,
-        )?)
+        let State { neurons, residual, .. } = &self.state;
+        Ok(search::peaks(&self.problem, &residual.pull, neurons, effort, &mut self.rng, job)?)
     }
 
     /// Adds the highest peaks above `lam`, with weights of `gain` times their excess.
     fn insert(&mut self, mut peaks: Vec<Neuron>, lam: f64, gain: f64) -> Result<()> {
+        let neurons = &mut self.state.neurons;
         peaks.retain(|peak| peak.weight.abs() > lam);
         peaks.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
         // An optimum needs fewer neurons than there are points.
-        let room = (self.problem.len() + 64).saturating_sub(self.neurons.len());
-        peaks.truncate(room.min(64 + self.neurons.len() / 4));
-        peaks
-            .iter_mut()
-            .for_each(|peak| peak.weight = gain * (peak.weight - lam.copysign(peak.weight)));
-        self.neurons.extend(peaks);
-        require_memory(self.problem.len(), self.neurons.len(), self.budget)
+        let room = (self.problem.len() + 64).saturating_sub(neurons.len());
+        peaks.truncate(room.min(64 + neurons.len() / 4));
+        peaks.iter_mut().for_each(|peak| peak.weight = gain * (peak.weight - lam.copysign(peak.weight)));
+        neurons.extend(peaks);
+        require_memory(self.problem.len(), neurons.len(), self.budget)
     }
 
-    fn reweigh(&mut self, lam: f64, job: &Job) -> Result<()> {
-        self.residual = weights::solve(self.problem, &mut self.neurons, lam, job)?;
-        Ok(())
+    /// The loss with its kinks rounded to go with corners of this width.
+    fn softened(&self, width: f64) -> Option<Terms> {
+        let terms = self.terms.as_ref()?;
+        let typical = (terms.total(&self.state.residual.fitted).1 / self.problem.len() as f64).clamp(0.01, 1.0);
+        Some(terms.softened(&self.state.multipliers, knob("SO", 3.0) * typical * width.max(knob("SW", 0.01))))
     }
 
-    /// The residual, shrunk until no peak exceeds lam, is a point of the dual problem. Its value
-    /// bounds the optimum from below if `peaks` holds the highest peak there is.
-    fn assess(&self, goal: Goal, peaks: &[Neuron], rounds: usize) -> Outcome {
-        let Residual { pull, loss, aligned } = &self.residual;
-        let objective = loss + goal.lam * cost(&self.neurons);
+    fn reweigh(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
+        let terms = self.softened(width);
+        reweigh(&self.problem, &mut self.state, terms.as_ref(), lam, (0.01 * width).max(1e-6), job)
+    }
+
+    /// The network with its best weights under the true loss, and how good that is.
+    fn assess(&self, goal: Goal, peaks: &[Neuron], job: &Job) -> Result<(Outcome, State)> {
+        let (mut sharp, pull, rank) = (self.state.clone(), &self.state.residual.pull, self.problem.rank());
+        if self.terms.is_some() {
+            reweigh(&self.problem, &mut sharp, self.terms.as_ref(), goal.working_lam(), 1e-8, job)?;
+        }
         let mut height = highest(peaks);
-        if self.problem.rank() > 1 && !self.neurons.is_empty() {
+        if rank > 1 && self.problem.has_corners() && !sharp.neurons.is_empty() {
             // Climbing cannot see what is gained by moving a corner less than it was rounded.
-            let unseen =
-                FINAL_WIDTH * norm(pull) * (self.problem.rank() as f64 / pull.len() as f64).sqrt();
+            let unseen = FINAL_WIDTH * norm(pull) * (rank as f64 / pull.len() as f64).sqrt();
             height = height.max(goal.working_lam() + unseen);
         }
-        let shrink = (goal.lam / height).min(1.0);
-        // The correlation of the values is 2 loss + aligned, in which no large terms cancel.
-        let bound = shrink * (2.0 * loss + aligned) - shrink * shrink * loss;
-        // Values that are affine to 1e-6 of their spread leave mostly rounding.
-        let size = (objective + goal.scatter).max(1e-12 * self.problem.len() as f64);
-        Outcome { objective, gap: ((objective - bound) / size).max(0.0), rounds }
+        Ok((sharp.assess(self.terms.as_ref(), goal.lam, &self.state, height), sharp))
     }
 }
+
+/// Gives the neurons their best weights, and drops those that get none.
+fn reweigh(problem: &Problem, state: &mut State, terms: Option<&Terms>, lam: f64, gap: f64, job: &Job) -> Result<()> {
+    let lasso = |state: &mut State| {
+        state.residual = weights::solve(problem, &state.squares, &mut state.neurons, lam, job)?;
+        Ok(1.0)
+    };
+    match terms {
+        Some(terms) => drop(state.minimize(problem, terms, lam, gap, job, lasso)?),
+        None => drop(lasso(state)?),
+    }
+    state.neurons.retain(|neuron| neuron.weight != 0.0);
+    Ok(())
+}
+
+pub fn knob(name: &str, default: f64) -> f64 { std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default) }

@@ -3,7 +3,6 @@
 //! It climbs from many starts, so it can miss the best neuron.
 
 use radonfit_numerics::dense::{chunks, dot, norm, product};
-use radonfit_numerics::ridges::RidgeBank;
 use radonfit_numerics::{Job, Stopped};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
@@ -38,14 +37,24 @@ pub fn peaks(
     };
     let broad = BROAD.min(detail(problem, neurons));
     let narrow = broad / 4.0;
+    if problem.rank() == 1 {
+        let mut peaks = sweep(problem, pull, job)?;
+        let mut climbed = [&peaks[..], own].concat();
+        climb(problem, pull, &mut climbed, width.max(narrow / 20.0), 12, job)?;
+        measure(problem, pull, &mut climbed, &[0.0], job)?;
+        peaks.extend(climbed);
+        return Ok(peaks);
+    }
     let mut peaks = random_starts(problem, pull, count, rng);
     place(problem, pull, &mut peaks, job)?;
     // Climbing gathers the starts on a few peaks, so it waits until they need it.
     if 2 * peaks.iter().filter(|peak| peak.weight.abs() > 1.3 * lam).count() > count {
         return Ok(peaks);
     }
-    climb(problem, pull, &mut peaks, 5.0 * broad, 4, job)?;
-    place(problem, pull, &mut peaks, job)?;
+    if problem.has_corners() {
+        climb(problem, pull, &mut peaks, 5.0 * broad, 4, job)?;
+        place(problem, pull, &mut peaks, job)?;
+    }
     climb(problem, pull, &mut peaks, width.max(broad), 16, job)?;
     peaks.extend_from_slice(own);
     if width < broad {
@@ -106,9 +115,60 @@ fn random_starts(
         };
         let plane = problem.spreads.iter().enumerate().map(component).chain([0.0]).collect();
         let mut neuron = Neuron { plane, weight: 0.0 };
-        (neuron.normalise() > 1e-100).then_some(neuron)
+        let is_direction = neuron.normalise() > 1e-100;
+        // Other shapes have only their nearby offsets tried, so they start on a point.
+        if problem.shape.is_some() {
+            let through = |j: usize| neuron.plane[j] * problem.coordinates[(to, j)];
+            neuron.plane[problem.rank()] = (0..problem.rank()).map(through).sum();
+        }
+        is_direction.then_some(neuron)
     };
     (0..count).filter_map(start).collect()
+}
+
+/// On a line, the local peaks among offsets at many of the points and evenly spaced around them.
+fn sweep(problem: &Problem, pull: &[f64], job: &Job) -> Result<Vec<Neuron>, Stopped> {
+    let positions = problem.coordinates.col_as_slice(0);
+    let reach = problem.coordinates.col(0).norm_max();
+    let at_points = positions.iter().copied().step_by(positions.len().div_ceil(1000));
+    let around = (-96..=96).map(|step| reach * (f64::from(step) / 32.0).sinh());
+    let mut offsets: Vec<f64> = at_points.chain(around).collect();
+    offsets.sort_by(f64::total_cmp);
+    let mut neurons: Vec<Neuron> = offsets.into_iter().map(|offset| Neuron { plane: vec![1.0, offset], weight: 0.0 }).collect();
+    measure(problem, pull, &mut neurons, &[0.0], job)?;
+    let heights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
+    Ok(local_peaks(&heights).map(|i| neurons[i].clone()).collect())
+}
+
+/// The places where a profile is further from zero than its neighbours.
+pub fn local_peaks(profile: &[f64]) -> impl Iterator<Item = usize> {
+    (0..profile.len()).filter(|&i| {
+        let height = |j: usize| profile.get(j).map_or(0.0, |c| c * profile[i].signum());
+        height(i) > height(i.wrapping_sub(1)) && height(i) >= height(i + 1)
+    })
+}
+
+/// Moves each neuron's offset by the best of `shifts`, and sets its `weight` to its correlation.
+fn measure(problem: &Problem, pull: &[f64], neurons: &mut [Neuron], shifts: &[f64], job: &Job) -> Result<(), Stopped> {
+    job.for_each(neurons.chunks_mut(8), |neurons| {
+        let arguments = product(problem.coordinates.as_ref(), problem.planes(neurons).as_ref());
+        for (k, neuron) in neurons.iter_mut().enumerate() {
+            let heights = shifts.iter().map(|&shift| {
+                let mut values: Vec<f64> = arguments.col_as_slice(k).iter().map(|u| u - shift).collect();
+                problem.activate(&mut values);
+                (dot(&values, pull), shift)
+            });
+            settle_on_highest(neuron, heights);
+        }
+    })
+}
+
+/// Takes pairs of a correlation and a shift of the offset.
+fn settle_on_highest(neuron: &mut Neuron, heights: impl Iterator<Item = (f64, f64)>) {
+    let (height, shift) = heights.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs())).unwrap_or_default();
+    let last = neuron.plane.len() - 1;
+    neuron.plane[last] += shift;
+    neuron.weight = height;
 }
 
 /// Gives each neuron its best offset among a few evenly spaced ones and its own, and sets its
@@ -120,6 +180,9 @@ fn place(
     job: &Job,
 ) -> Result<(), Stopped> {
     const BINS: usize = 128;
+    if problem.shape.is_some() {
+        return measure(problem, pull, neurons, &[-0.5, -0.15, 0.0, 0.15, 0.5], job);
+    }
     job.for_each(neurons.chunks_mut(8), |neurons| {
         let arguments = product(problem.coordinates.as_ref(), problem.planes(neurons).as_ref());
         for (k, neuron) in neurons.iter_mut().enumerate() {
@@ -136,11 +199,8 @@ fn place(
                 pulls[bin as usize + 1] += upper;
             }
             let knots: [f64; BINS + 2] = std::array::from_fn(|bin| bin as f64 * step - reach);
-            let heights = profile(&knots, &pulls).into_iter().zip(knots);
-            let (height, shift) =
-                heights.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs())).unwrap_or_default();
-            neuron.plane[problem.rank()] += shift;
-            neuron.weight = height;
+            settle_on_highest(neuron, profile(&knots, &pulls).into_iter().zip(knots));
+
         }
     })
 }
@@ -156,12 +216,12 @@ fn climb(
     job: &Job,
 ) -> Result<(), Stopped> {
     let rank = problem.rank();
-    let bending = 0.7 * norm(pull) / width.sqrt();
+    let bending = norm(pull) * problem.roughness(width)[1].sqrt();
     let batch = neurons.len().div_ceil(2).next_multiple_of(16).clamp(16, 64);
     let results =
         job.map(chunks(neurons.len(), batch).zip(neurons.chunks_mut(batch)), |(_, neurons)| {
             let job = job.serial();
-            let mut bank = RidgeBank::new(problem.single.as_ref(), neurons.len(), width)?;
+            let mut bank = problem.bank(neurons.len(), width)?;
             let mut climbers: Vec<Climber> = neurons.iter().map(Climber::new).collect();
             for _ in 0..steps {
                 climbers
@@ -175,8 +235,7 @@ fn climb(
                     let sign = neuron.weight.signum();
                     let gradient: Vec<f64> =
                         (0..=rank).map(|j| sign * gradients.by_weights[(k, j)]).collect();
-                    let height =
-                        dot(&gradient, &climber.trial.plane) + sign * gradients.by_width[k];
+                    let height = sign * gradients.sums[k];
                     climber.step(neuron, height, gradient, &problem.spreads, bending);
                 }
             }

@@ -4,64 +4,46 @@ use std::ops::Range;
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul as triangular_matmul};
 use faer::{Accum, Mat, Par};
-use radonfit_numerics::dense::{add_product, chunks, column, dot, product};
+use radonfit_numerics::dense::{add_product, chunks, column, product};
 use radonfit_numerics::{Job, Stopped, lasso};
 
 use super::problem::{Neuron, Problem};
+use super::squares::{Residual, Squares};
 
 const BLOCK: usize = 256;
-
-/// The residual of a network, with the affine part projected out.
-pub struct Residual {
-    /// `2 w_m r_m`: its inner product with a neuron's values is that neuron's correlation.
-    pub pull: Vec<f64>,
-    pub loss: f64,
-    /// The correlation of the neurons' sum.
-    pub aligned: f64,
-}
-
-impl Residual {
-    pub fn new(problem: &Problem, mut unexplained: Vec<f64>) -> Self {
-        let sum: Vec<f64> = problem.values.iter().zip(&unexplained).map(|(y, r)| y - r).collect();
-        let loss = problem.project(&mut unexplained);
-        unexplained.iter_mut().zip(problem.weights()).for_each(|(r, w)| *r *= 2.0 * w);
-        Self { aligned: dot(&unexplained, &sum), pull: unexplained, loss }
-    }
-}
 
 /// The values of the neurons with these planes: a row for each point.
 fn activations(problem: &Problem, planes: &Mat<f64>, rows: Range<usize>) -> Mat<f64> {
     let mut values = product(problem.coordinates.get(rows, ..), planes.as_ref());
     for k in 0..values.ncols() {
-        values.col_as_slice_mut(k).iter_mut().for_each(|u| *u = u.abs() / 2.0);
+        problem.activate(values.col_as_slice_mut(k));
     }
     values
 }
 
-/// The values less the neurons' sum.
-pub fn unexplained(problem: &Problem, neurons: &[Neuron], job: &Job) -> Result<Vec<f64>, Stopped> {
+fn residual_of(problem: &Problem, squares: &Squares, neurons: &[Neuron], job: &Job) -> Result<Residual, Stopped> {
     let planes = problem.planes(neurons);
     let weights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
-    let mut rest = problem.values.clone();
+    let mut rest = squares.values.clone();
     job.for_each(chunks(rest.len(), BLOCK).zip(rest.chunks_mut(BLOCK)), |(rows, rest)| {
         let rest = faer::ColMut::from_slice_mut(rest).as_mat_mut();
         add_product(rest, -1.0, activations(problem, &planes, rows).as_ref(), column(&weights));
     })?;
-    Ok(rest)
+    Ok(squares.residual(rest))
 }
 
-/// Gives the neurons their best weights, drops those that get none, and returns the residual.
+/// Gives the neurons their best weights, of which some may be zero, and returns the residual.
 pub fn solve(
     problem: &Problem,
-    neurons: &mut Vec<Neuron>,
+    squares: &Squares, neurons: &mut [Neuron],
     lam: f64,
     job: &Job,
 ) -> Result<Residual, Stopped> {
-    let residual = Residual::new(problem, unexplained(problem, neurons, job)?);
+    let residual = residual_of(problem, squares, neurons, job)?;
     if neurons.is_empty() {
         return Ok(residual);
     }
-    let (planes, count, terms) = (problem.planes(neurons), neurons.len(), problem.basis.len());
+    let (planes, count, terms) = (problem.planes(neurons), neurons.len(), squares.basis.len());
 
     // Each part holds the Gram matrix, then the products with the affine terms and the residual.
     let part_len = problem.len().div_ceil(8).max(2 * BLOCK);
@@ -71,7 +53,7 @@ pub fn solve(
             let rows = part.start + rows.start..part.start + rows.end;
             let mut values = activations(problem, &planes, rows.clone());
             let roots: Vec<f64> =
-                problem.weights()[rows.clone()].iter().map(|w| w.sqrt()).collect();
+                squares.weights()[rows.clone()].iter().map(|w| w.sqrt()).collect();
             for k in 0..count {
                 values
                     .col_as_slice_mut(k)
@@ -80,7 +62,7 @@ pub fn solve(
                     .for_each(|(value, root)| *value *= root);
             }
             let others = Mat::from_fn(rows.len(), terms + 1, |i, j| match j < terms {
-                true => problem.basis.values[(rows.start + i, j)] * roots[i],
+                true => squares.basis.values[(rows.start + i, j)] * roots[i],
                 false => residual.pull[rows.start + i] / roots[i],
             });
             let (gram, products) = sums.as_mut().split_at_col_mut(count);
@@ -101,7 +83,7 @@ pub fn solve(
         sums
     })?;
     let sums = parts.into_iter().reduce(|total, part| total + part).unwrap_or_else(Mat::new);
-    let explained = problem.explained(&sums.subcols(count, terms).transpose().to_owned());
+    let explained = squares.explained(&sums.subcols(count, terms).transpose().to_owned());
     let gram = Mat::from_fn(count, count, |i, j| {
         sums[(i.max(j), i.min(j))] - explained[(i.max(j), i.min(j))]
     });
@@ -117,6 +99,5 @@ pub fn solve(
         job,
     )?;
     neurons.iter_mut().zip(weights).for_each(|(neuron, weight)| neuron.weight = weight);
-    neurons.retain(|neuron| neuron.weight != 0.0);
-    Ok(Residual::new(problem, unexplained(problem, neurons, job)?))
+    residual_of(problem, squares, neurons, job)
 }

@@ -4,13 +4,14 @@
 //! in which they lie. Then combinations that vanish on the points are dropped, which leaves the
 //! polynomial of least norm.
 
-use faer::{Mat, MatMut, MatRef};
-use radonfit_numerics::Points;
-use radonfit_numerics::dense::{add_product, product, select_rows};
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::{Mat, MatMut, MatRef, Par};
+use radonfit_numerics::{Job, Points};
+use radonfit_numerics::dense::{add_product, column, product, select_rows};
 
 use super::{MAX_TERMS, Polynomial, flatten, term_count};
 use crate::budget::Budget;
-use crate::inputs::Scaling;
+use crate::inputs::{Sample, Scaling};
 use crate::{Error, Result};
 
 /// A direction in which standardised points spread less than this share is taken for rounding.
@@ -32,14 +33,19 @@ pub struct Basis {
 }
 
 impl Basis {
-    /// About how many operations it takes to find and factorise a basis.
-    pub fn operations(points: &Points, order: usize) -> f64 {
-        let (len, terms) = (points.len() as f64, term_count(points.dim(), order));
-        10.0 * len * terms * terms.min(len)
+    /// The basis of the polynomials on a sample whose degree is below `order`.
+    pub fn of(sample: &Sample, order: usize, budget: Budget, job: &Job) -> Result<Self> {
+        let (points, weights) = (sample.points.clone(), sample.weights.clone());
+        let operations = Self::operations(points.len(), term_count(points.dim(), order));
+        job.abandonable(operations, &(points, weights), move |(points, weights), _| Self::new(points, weights, order, budget))?
     }
 
-    /// The basis of the polynomials whose degree is below `order`.
-    pub fn new(points: &Points, weights: &[f64], order: usize, budget: Budget) -> Result<Self> {
+    /// About how many operations it takes to find or factorise a basis.
+    pub fn operations(len: usize, terms: f64) -> f64 {
+        10.0 * len as f64 * terms * terms.min(len as f64)
+    }
+
+    fn new(points: &Points, weights: &[f64], order: usize, budget: Budget) -> Result<Self> {
         let (center, axes, thinnest) = match order {
             0 | 1 => (vec![0.0; points.dim()], Mat::zeros(points.dim(), 0), 1.0),
             _ => hull(points, weights)?,
@@ -84,6 +90,26 @@ impl Basis {
             weights: order.iter().map(|&i| self.weights[i]).collect(),
             thinnest: self.thinnest,
         }
+    }
+
+    /// The same polynomials, orthonormal for other positive weights.
+    pub fn reweighted(&self, weights: Vec<f64>) -> Self {
+        let mut basis = Self { weights, ..self.clone() };
+        let roots: Vec<f64> = basis.weights.iter().map(|weight| weight.sqrt()).collect();
+        let factors = Mat::from_fn(roots.len(), self.len(), |i, j| roots[i] * self.values[(i, j)]).qr();
+        for matrix in [&mut basis.values, &mut basis.to_monomials] {
+            solve_lower_triangular_in_place(factors.thin_R().transpose(), matrix.as_mut().transpose_mut(), Par::Seq);
+        }
+        basis
+    }
+
+    /// Subtracts from `pull` what keeps it from being orthogonal to the polynomials, in
+    /// proportion to the weights. Returns its inner products with them before.
+    pub fn balance(&self, pull: &mut [f64]) -> Mat<f64> {
+        let products = product(self.values.transpose(), column(pull));
+        let excess = product(self.values.as_ref(), products.as_ref());
+        (0..pull.len()).for_each(|i| pull[i] -= self.weights[i] * excess[(i, 0)]);
+        products
     }
 
     /// The weighted inner products of each polynomial with each column.

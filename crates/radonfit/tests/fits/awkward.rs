@@ -86,7 +86,7 @@ fn beside_a_tilted_line_predictions_stay_near_its_values() {
     for (options, digits) in
         cases.iter().flat_map(|options| [(options, 1e15), (options, 1e6), (options, 1e4)])
     {
-        if digits == 1e4 && options.lam != Choice::Auto {
+        if digits == 1e4 && options.lam != Lam::Auto {
             continue;
         }
         let saved = |x: f64| (x * digits).round() / digits;
@@ -112,7 +112,7 @@ fn very_few_rows_give_a_sensible_model() {
                 3.0,
             );
         }
-        for lam in [Choice::Fixed(0.0), Choice::Auto] {
+        for lam in [Lam::Fixed(0.0), Lam::Auto] {
             let model = fitted(&dataset(&rows, &y), &Options { lam, ..spline(3.0, 0.0) });
             assert_close(&predict(&model, &rows), &y, 1e-9);
         }

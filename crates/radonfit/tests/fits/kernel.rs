@@ -88,7 +88,7 @@ fn automatic_lam_is_as_good_as_the_best_of_a_fine_grid() {
     for (len, dim, noise) in [(300, 1, 0.3), (200, 2, 0.3), (700, 2, 0.02), (700, 5, 0.5)] {
         let rows = random_rows(len, dim, 9);
         let y = wavy(&rows, noise);
-        let auto = fitted(&dataset(&rows, &y), &Options { lam: Choice::Auto, ..spline(2.0, 0.0) });
+        let auto = fitted(&dataset(&rows, &y), &Options { lam: Lam::Auto, ..spline(2.0, 0.0) });
         let query = random_rows(1000, dim, 10);
         let error = |model: &Model| -> f64 {
             predict(model, &query)

@@ -7,7 +7,7 @@ mod kernel;
 mod network;
 mod refusals;
 
-use radonfit::{Choice, Column, Dataset, Model, Operator, Options, Scale, Table};
+use radonfit::{Choice, Column, Dataset, Lam, Model, Operator, Options, Scale, Table};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -49,7 +49,7 @@ fn predict(model: &Model, rows: &Rows) -> Vec<f64> {
 /// A spline of this order and lam, in the user's units.
 fn spline(order: f64, lam: f64) -> Options {
     let operator = Choice::Fixed(Operator::laplacian(order).unwrap());
-    Options { operator, lam: Choice::Fixed(lam), scale: Scale::None, ..Options::default() }
+    Options { operator, lam: Lam::Fixed(lam), scale: Scale::None, ..Options::default() }
 }
 
 fn network(lam: f64) -> Options {

@@ -60,7 +60,7 @@ impl Assembly<'_> {
         let (System { sources, radial, .. }, points) = (self.system, &self.problem.points);
         let (height, width) = block.shape();
         let targets = &points.coordinates()[column * points.dim()..][..width * points.dim()];
-        sources.fill(*radial, row, targets, block.rb_mut());
+        sources.fill(radial, row, targets, block.rb_mut());
         for i in row.max(column)..(row + height).min(column + width) {
             block[(i - row, i - column)] += self.ridges[i];
         }
@@ -78,7 +78,8 @@ impl Assembly<'_> {
                 }
             }
         }
-        let scale = |entry: f64| (entry + self.system.radial.at_zero()).sqrt().recip();
+        let at_zero = self.system.radial.value(0.0);
+let scale = |entry: f64| (entry + at_zero).sqrt().recip();
         diagonal.into_iter().map(|entry| Some(scale(entry)).filter(|s| s.is_normal())).collect()
     }
 

@@ -73,7 +73,7 @@ impl System {
         let (at_free, at_anchors) = basis.values.as_ref().split_at_row(free);
         let lagrange = at_anchors.partial_piv_lu().rsolve(at_free);
         let mut to_anchors = Mat::zeros(points.len(), basis.len());
-        sources.fill(radial, 0, &points.coordinates()[free * points.dim()..], to_anchors.as_mut());
+        sources.fill(&radial, 0, &points.coordinates()[free * points.dim()..], to_anchors.as_mut());
         let Order { coarse, sampled, .. } = *order;
         Self {
             radial,
@@ -96,9 +96,9 @@ impl System {
     ) -> Result<Solution> {
         let (len, outputs) = problem.values.shape();
         let sampled = (leave_out == LeaveOut::Some && self.sampled > 0).then_some(self.sampled);
-        let share = if sampled.is_some() { 1.0 } else { 0.5 };
+        let share = if sampled.is_some() || leave_out == LeaveOut::None { 1.0 } else { 0.5 };
         let finish = |mut solution: Solution, factor: Factor| {
-            solution.inverse_diagonal = factor.inverse_diagonal(sampled, job, share)?;
+            if leave_out != LeaveOut::None { solution.inverse_diagonal = factor.inverse_diagonal(sampled, job, share)?; }
             Ok(Solution { factor: Some(factor), ..solution })
         };
 
@@ -115,13 +115,23 @@ impl System {
             job.stage("solving in double precision");
         }
 
+        let factor = self.double_factor(problem, lam, job, share)?;
+        finish(refine::refine(self, problem, &factor, lam, job)?.0, factor)
+    }
+
+    /// A factor in the least precision that has one.
+    pub fn rough_factor(&self, problem: &Problem, lam: f64, job: &Job) -> Result<Factor> {
+        let single = (self.coarse > 0).then(|| Factor::new(self, problem, lam, Precision::Single, job, 0.0));
+        single.transpose()?.flatten().map_or_else(|| self.double_factor(problem, lam, job, 0.0), Ok)
+    }
+
+    fn double_factor(&self, problem: &Problem, lam: f64, job: &Job, share: f64) -> Result<Factor> {
+        let (len, outputs) = problem.values.shape();
         require_memory::<f64>(len, outputs, self.budget, job)?;
         // Rounding can leave the matrix indefinite. A shift cures that, and refinement undoes it.
         for shift in [0.0, 1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-3, 1.0] {
-            if let Some(factor) =
-                Factor::new(self, problem, lam, Precision::Double { shift }, job, share)?
-            {
-                return finish(refine::refine(self, problem, &factor, lam, job)?.0, factor);
+            if let Some(factor) = Factor::new(self, problem, lam, Precision::Double { shift }, job, share)? {
+                return Ok(factor);
             }
         }
         Err(Error::Overflow)
@@ -130,6 +140,6 @@ impl System {
     /// The size of a typical large entry of the kernel matrix.
     fn kernel_size(&self) -> f64 {
         let count = self.to_anchors.nrows() * self.to_anchors.ncols();
-        (self.to_anchors.norm_l2() / (count as f64).sqrt()).max(1.0)
+        (self.to_anchors.norm_l2() / (count as f64).sqrt()).max(self.radial.value(0.0)).max(1.0)
     }
 }

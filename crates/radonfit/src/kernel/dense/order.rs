@@ -7,7 +7,7 @@ use radonfit_numerics::{Job, Points};
 
 use crate::polynomial::Basis;
 use crate::select::shuffled;
-use crate::{Operator, Result};
+use crate::Result;
 
 /// The last pivots give their entries of the inverse almost for nothing, so they are a sample.
 const SAMPLED: usize = 200;
@@ -22,9 +22,9 @@ pub struct Order {
 pub const MOST_COARSE: usize = 1024;
 
 /// How many points are eliminated in double precision; none where all is.
-fn coarse_count(len: usize, dim: usize, operator: Operator) -> usize {
+fn coarse_count(len: usize, dim: usize, smoothness: f64) -> usize {
     // The kernel's eigenvalues fall like this power of their rank.
-    let decay = 1.0 + (2.0 * operator.order() - 1.0) / dim as f64;
+    let decay = 1.0 + (2.0 * smoothness - 1.0) / dim as f64;
     let share = if decay > 2.6 { 10 } else { 28 };
     if len < 600 { 0 } else { (len / share).next_multiple_of(32).min(MOST_COARSE) }
 }
@@ -33,7 +33,7 @@ impl Order {
     pub fn new(
         points: &Points,
         basis: &Basis,
-        operator: Operator,
+        smoothness: f64,
         seed: u64,
         job: &Job,
     ) -> Result<Self> {
@@ -52,7 +52,7 @@ impl Order {
         sample.iter().for_each(|&i| taken[i] = true);
 
         let mut order =
-            farthest_points(points, &mut taken, coarse_count(free, points.dim(), operator), job)?;
+            farthest_points(points, &mut taken, coarse_count(free, points.dim(), smoothness), job)?;
         let coarse = order.len();
         order.extend((0..len).filter(|&i| !taken[i]).chain(sample).chain(anchors));
         Ok(Self { points: order, coarse, sampled: count })
@@ -80,7 +80,7 @@ fn farthest_points(
                 (next, widest) = (i, gap);
             }
         }
-        sources.fill(Radial::polyharmonic(1.0), 0, points.point(next), minus_distance.as_mut());
+        sources.fill(&Radial::polyharmonic(1.0), 0, points.point(next), minus_distance.as_mut());
         gaps.iter_mut().zip(minus_distance.col_as_slice(0)).for_each(|(gap, d)| *gap = gap.min(-d));
         (gaps[next], taken[next]) = (-1.0, true);
         chosen.push(next);

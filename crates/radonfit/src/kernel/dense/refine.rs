@@ -95,7 +95,7 @@ fn subtract_system(
     let (coordinates, dim) = (problem.points.coordinates(), problem.points.dim());
     job.for_each(row_blocks(target, 128), |(rows, mut block)| {
         block -= system.sources.sums(
-            system.radial,
+            &system.radial,
             a.as_ref(),
             &coordinates[rows.start * dim..rows.end * dim],
         );

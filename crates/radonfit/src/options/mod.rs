@@ -1,31 +1,41 @@
 //! The options of a fit. Each parses from the text that Python and the command line use for it.
 
+mod lam;
+
 use std::fmt;
 use std::num::NonZero;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Operator, Result};
+pub use lam::Lam;
+
+use crate::{Error, Loss, Operator, Result};
 
 /// What to fit and how. The defaults need no tuning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
-    /// The exponent of the penalty: 2 for a kernel model, 1 for a network.
+    /// The exponent of the penalty: 2 for a kernel model, 1 for a network, or any value between.
     pub p: f64,
-    /// The operator in the penalty. `Auto` is chosen by validation at `p = 2`, and ReLU at `p = 1`.
+    /// The operator in the penalty. `Auto` is chosen by validation at `p = 2`, and is ReLU below.
     pub operator: Choice<Operator>,
-    /// The weight of the penalty. 0 interpolates; `Auto` is chosen by validation.
-    pub lam: Choice<f64>,
+    /// The operator's length scale, in the units of the scaled inputs. A pure power has none.
+    pub length: Choice<f64>,
+    /// Which of the operator's two activations is used. Both give the same model at `p = 2`.
+    pub parity: Parity,
+    /// The weight of the penalty, or the way to find it.
+    pub lam: Lam,
+    /// What a residual costs.
+    pub loss: Loss,
     /// How columns of numbers are scaled before the problem is posed.
     pub scale: Scale,
     /// The solver at `p = 2`.
     pub solver: Solver,
-    /// The largest relative residual (`p = 2`) or duality gap (`p = 1`) that counts as converged.
+    /// The largest relative residual, duality gap or sampling error that counts as converged.
     pub tol: Option<f64>,
     /// What to do about missing and infinite values.
     pub missing: Missing,
-    /// The seed of validation samples and of the search for neurons.
+    /// The seed of validation samples, of directions, and of the search for neurons.
     pub random_state: u64,
     /// The most threads to use. By default `OMP_NUM_THREADS`, or else all cores.
     pub n_threads: Option<NonZero<usize>>,
@@ -38,7 +48,10 @@ impl Default for Options {
         Self {
             p: 2.0,
             operator: Choice::Auto,
-            lam: Choice::Auto,
+            length: Choice::Auto,
+parity: Parity::Auto,
+lam: Lam::Auto,
+loss: Loss::Squared,
             scale: Scale::Auto,
             solver: Solver::Auto,
             tol: None,
@@ -56,30 +69,17 @@ impl Options {
         if !(1.0..=2.0).contains(&self.p) {
             return Err(Error::bad_option("p", self.p, "between 1 and 2"));
         }
-        if self.p != 1.0 && self.p != 2.0 {
-            let expected = "1 or 2; this version has no solver for the values between";
-            return Err(Error::bad_option("p", self.p, expected));
-        }
-        if let Choice::Fixed(lam) = self.lam {
-            if !(0.0..f64::INFINITY).contains(&lam) {
-                return Err(Error::bad_option(
-                    "lam",
-                    lam,
-                    "\"auto\" or a finite number, 0 or more",
-                ));
-            }
-            if lam == 0.0 && self.p == 1.0 {
-                return Err(Error::bad_option("lam", lam, "above 0 at p = 1; p = 2 interpolates"));
-            }
+        if let Choice::Fixed(length) = self.length && !(length > 0.0 && length.is_finite()) {
+            return Err(Error::bad_option("length", length, "\"auto\" or a finite number above 0"));
         }
         if let Some(tol) = self.tol.filter(|&tol| !(tol > 0.0 && tol < 1.0)) {
             return Err(Error::bad_option("tol", tol, "above 0 and below 1"));
         }
-        match self.operator {
-            Choice::Fixed(operator) if self.p == 1.0 && operator != Operator::RELU => {
-                Err(Error::bad_option("operator", operator.to_string(), "\"relu\" at p = 1"))
-            }
-            _ => Ok(()),
+        self.loss.check()?;
+        self.lam.check(&self.loss)?;
+        match &self.operator {
+            Choice::Fixed(operator) => operator.check_exponent(self.p),
+            Choice::Auto => Ok(()),
         }
     }
 }
@@ -99,8 +99,8 @@ impl FromStr for Choice<f64> {
     fn from_str(text: &str) -> Result<Self> {
         match (text, text.parse()) {
             ("auto", _) => Ok(Self::Auto),
-            (_, Ok(lam)) => Ok(Self::Fixed(lam)),
-            _ => Err(Error::bad_option("lam", text, "\"auto\" or a number")),
+            (_, Ok(length)) => Ok(Self::Fixed(length)),
+            _ => Err(Error::bad_option("length", text, "\"auto\" or a number")),
         }
     }
 }
@@ -148,6 +148,17 @@ macro_rules! keyword_option {
         }
     };
 }
+
+keyword_option!(
+    /// Which of an operator's two activations is used. Each is the other's Hilbert transform.
+    Parity, "parity":
+    /// The one that the name suggests: odd for sigmoids and for odd whole orders, else even.
+    Auto = "auto",
+    /// The even one.
+    Even = "even",
+    /// The odd one.
+    Odd = "odd"
+);
 
 keyword_option!(
     /// How columns of numbers are scaled. Indicators of categories are always 0 or 1.

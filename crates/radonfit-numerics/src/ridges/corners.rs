@@ -1,4 +1,4 @@
-//! Sums of rounded ridges `h(w_k · x)` over many points, and their gradients, in single precision.
+//! A bank of rounded corners, in single precision.
 //!
 //! `h(u)` is `|u|/2` with its corner replaced by a parabola on `|u| < width`. Blocks of points are
 //! matrix products around one vectorised pass, and their results are added in a fixed order.
@@ -7,6 +7,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use pulp::Simd;
 
+use super::RidgeGradients;
 use crate::dense::chunks;
 use crate::memory::Buffer;
 use crate::simd::F32;
@@ -16,7 +17,7 @@ use crate::{Job, Stopped};
 const PAD: usize = 16;
 
 /// A bank of ridges over fixed points, with the workspace for its two passes.
-pub struct RidgeBank<'a> {
+pub struct CornerBank<'a> {
     /// A column for each point.
     points: MatRef<'a, f32>,
     /// A row `w_k` for each ridge, then rows of zeros.
@@ -28,15 +29,7 @@ pub struct RidgeBank<'a> {
     block: usize,
 }
 
-/// The derivatives of `Σ_m r_m h(w_k · x_m)` for each ridge `k`.
-pub struct RidgeGradients {
-    /// By `w_k`, a row for each ridge.
-    pub by_weights: Mat<f64>,
-    /// By the logarithm of the width. With `w_k · by_weights` it adds up to the sum itself.
-    pub by_width: Vec<f64>,
-}
-
-impl<'a> RidgeBank<'a> {
+impl<'a> CornerBank<'a> {
     /// Makes room for `count` ridges over `points`, which has a column for each point.
     pub fn new(points: MatRef<'a, f32>, count: usize, width: f64) -> Result<Self, Stopped> {
         let padded = count.max(1).next_multiple_of(PAD);
@@ -53,14 +46,12 @@ impl<'a> RidgeBank<'a> {
         })
     }
 
-    /// Sets the weights of ridge `k`.
     pub fn set(&mut self, k: usize, weights: impl Iterator<Item = f64>) {
         for (axis, weight) in weights.enumerate() {
             self.weights[(k, axis)] = weight as f32;
         }
     }
 
-    /// Sets `values[m]` to `Σ_k amplitudes[k] · h(w_k · x_m)`.
     pub fn sums(
         &mut self,
         amplitudes: &[f64],
@@ -79,8 +70,6 @@ impl<'a> RidgeBank<'a> {
         })
     }
 
-    /// The gradients for the factors `r`. Set `after_sums` if [`Self::sums`] was the last call,
-    /// which saves a product.
     pub fn gradients(
         &mut self,
         r: &[f64],
@@ -117,9 +106,11 @@ impl<'a> RidgeBank<'a> {
                 pairs.for_each(|(total, &part)| *total += f64::from(part));
             }
         }
-        let by_width = total.col_as_slice(dim).to_vec();
+        // What `differentiate` added up, and `u h′`, make `h`.
+        let along = |k| (0..dim).map(|j| total[(k, j)] * f64::from(self.weights[(k, j)])).sum::<f64>();
+        let sums = (0..self.count).map(|k| total[(k, dim)] + along(k)).collect();
         total.truncate(self.count, dim);
-        Ok(RidgeGradients { by_weights: total, by_width })
+        Ok(RidgeGradients { by_weights: total, sums })
     }
 
     /// Waking a thread costs more than a small pass.
@@ -174,49 +165,3 @@ fn differentiate<S: Simd>(
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
-
-    fn rounded(u: f64, width: f64) -> f64 {
-        if u.abs() < width { (u * u / width + width) / 4.0 } else { u.abs() / 2.0 }
-    }
-
-    #[test]
-    fn sums_match_a_plain_loop_and_gradients_match_differences() {
-        let (len, dim, count, width) = (301, 3, 19, 0.3);
-        let mut rng = ChaCha8Rng::seed_from_u64(3);
-        let mut draw = || rng.random_range(-1.0..1.0f64);
-        let points = Mat::from_fn(dim, len, |_, _| draw() as f32);
-        let weights: Vec<Vec<f64>> =
-            (0..count).map(|_| (0..dim).map(|_| draw()).collect()).collect();
-        let amplitudes: Vec<f64> = (0..count).map(|_| draw()).collect();
-        let r: Vec<f64> = (0..len).map(|_| draw()).collect();
-        let ridge = |w: &[f64], m: usize, width| {
-            rounded((0..dim).map(|j| w[j] * f64::from(points[(j, m)])).sum(), width)
-        };
-        let total = |w: &[f64], width| (0..len).map(|m| r[m] * ridge(w, m, width)).sum::<f64>();
-
-        let job = Job::default();
-        let mut bank = RidgeBank::new(points.as_ref(), count, width).unwrap();
-        (0..count).for_each(|k| bank.set(k, weights[k].iter().copied()));
-        let mut values = vec![0.0; len];
-        bank.sums(&amplitudes, &mut values, &job).unwrap();
-        for m in 0..len {
-            let expected: f64 =
-                (0..count).map(|k| amplitudes[k] * ridge(&weights[k], m, width)).sum();
-            assert!((values[m] - expected).abs() < 1e-5);
-        }
-        for after_sums in [true, false] {
-            let gradients = bank.gradients(&r, after_sums, &job).unwrap();
-            for (k, w) in weights.iter().enumerate() {
-                let moved = [w[0] + 1e-7, w[1], w[2]];
-                let by_weight = (total(&moved, width) - total(w, width)) / 1e-7;
-                let by_width = (total(w, width * (1.0 + 1e-7)) - total(w, width)) / 1e-7;
-                assert!((gradients.by_weights[(k, 0)] - by_weight).abs() < 1e-4);
-                assert!((gradients.by_width[k] - by_width).abs() < 1e-4);
-            }
-        }
-    }
-}

@@ -1,4 +1,9 @@
-//! The search for the lam with the least validation error.
+//! The choices that a fit makes for itself. This file searches a validation curve for its best lam.
+
+pub mod bound;
+pub mod folds;
+pub mod penalty;
+pub mod threshold;
 
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
@@ -10,7 +15,7 @@ use crate::Result;
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
     pub lam: f64,
-    /// The mean square validation error, or infinity if the fit failed.
+    /// The mean validation loss, or infinity if the fit failed.
     pub error: f64,
     /// The share of the model's freedom that was used: 0 is the polynomial, 1 interpolates.
     pub freedom: f64,
@@ -63,6 +68,14 @@ pub fn scan(
     Ok(trials)
 }
 
+/// How far in `ln lam` from the middle trial the parabola through these three has its vertex.
+fn vertex([left, middle, right]: [Trial; 3]) -> f64 {
+    let relative = |t: Trial| ((t.lam / middle.lam).ln(), (t.error / middle.error).ln());
+    let ((left, left_rise), (right, right_rise)) = (relative(left), relative(right));
+    let curvature = (right_rise / right - left_rise / left) / (right - left);
+    (right - right_rise / right / curvature) / 2.0
+}
+
 /// Adds up to `steps` trials at the vertices of parabolas in `ln lam` through the best one.
 pub fn refine(
     trials: &mut Vec<Trial>,
@@ -75,10 +88,8 @@ pub fn refine(
         let Some(around) = trials.windows(3).find(|three| three[1].lam == middle.lam) else {
             break;
         };
-        let relative = |t: Trial| ((t.lam / middle.lam).ln(), (t.error / middle.error).ln());
-        let ((left, left_rise), (right, right_rise)) = (relative(around[0]), relative(around[2]));
-        let curvature = (right_rise / right - left_rise / left) / (right - left);
-        let vertex = (right - right_rise / right / curvature) / 2.0;
+        let [left, right] = [around[0], around[2]].map(|trial| (trial.lam / middle.lam).ln());
+        let vertex = vertex([around[0], middle, around[2]]);
         // A wide bracket is worth a look even where the parabola promises nothing.
         let step = match vertex.abs() {
             0.03..=f64::MAX => vertex,

@@ -1,0 +1,113 @@
+//! The arguments that say what to fit and how, which `fit` and `path` share.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use radonfit::{Bytes, Choice, Dataset, Lam, Loss, Missing, Operator, Options, Parity, Scale, Solver};
+use radonfit_io::{Bound, Roles, Sheet};
+
+use crate::dialect::DialectOptions;
+use crate::output::say;
+
+#[derive(clap::Args)]
+pub struct Training {
+    /// A CSV file, or - for standard input
+    pub table: PathBuf,
+    /// The column to predict; repeat it for several. Without a header: its number, by default the last
+    #[arg(long, value_name = "COLUMN")]
+    target: Vec<String>,
+    /// A column of weights; weight k means k copies of the row
+    #[arg(long, value_name = "COLUMN")]
+    sample_weight: Option<String>,
+    /// A column to leave out; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    ignore: Vec<String>,
+    /// A column of numbers that are codes of categories; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    categorical: Vec<String>,
+    /// A lower bound on the prediction at each row: a number, or a column whose empty cells are no bound
+    #[arg(long, value_name = "BOUND")]
+    lower: Option<Bound>,
+    /// Likewise an upper bound
+    #[arg(long, value_name = "BOUND")]
+    upper: Option<Bound>,
+    /// Name each stage of the work on standard error
+    #[arg(short, long)]
+    pub verbose: bool,
+    #[command(flatten)]
+    model: ModelOptions,
+    #[command(flatten)]
+    dialect: DialectOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The model")]
+struct ModelOptions {
+    /// From 1 to 2: 2 for a kernel model, 1 for a network
+    #[arg(long, default_value_t = Options::default().p)]
+    p: f64,
+    /// A name that `radonfit operators` lists
+    #[arg(long, default_value_t = Options::default().operator)]
+    operator: Choice<Operator>,
+    /// The operator's length scale, in the units of the scaled inputs
+    #[arg(long, default_value_t = Options::default().length)]
+    length: Choice<f64>,
+    /// Which activation of the operator: even or odd
+    #[arg(long, default_value_t = Options::default().parity)]
+    parity: Parity,
+    /// squared, huber[:DELTA], absolute, quantile:TAU, epsilon_insensitive:EPSILON, logistic, hinge, poisson
+    #[arg(long, default_value_t = Options::default().loss)]
+    loss: Loss,
+    /// How numbers are scaled: standard or none
+    #[arg(long, default_value_t = Options::default().scale)]
+    scale: Scale,
+    /// The solver at p = 2: direct
+    #[arg(long, default_value_t = Options::default().solver)]
+    solver: Solver,
+    /// The largest residual, duality gap or sampling error that counts as converged
+    #[arg(long)]
+    tol: Option<f64>,
+    /// What to do about missing values: error, drop or impute
+    #[arg(long, default_value_t = Options::default().missing)]
+    missing: Missing,
+    /// The seed of validation samples, of directions, and of the search for neurons
+    #[arg(long, default_value_t = Options::default().random_state)]
+    random_state: u64,
+    /// The most threads to use [default: all]
+    #[arg(long)]
+    n_threads: Option<NonZero<usize>>,
+    /// The most memory to use, such as 2GB [default: what is available]
+    #[arg(long)]
+    memory_limit: Option<Bytes>,
+}
+
+impl Training {
+    pub fn options(&self, lam: Lam) -> Result<Options> {
+        let model = &self.model;
+        let options = Options {
+            p: model.p,
+            operator: model.operator.clone(),
+            length: model.length,
+            parity: model.parity,
+            lam,
+            loss: model.loss.clone(),
+            scale: model.scale,
+            solver: model.solver,
+            tol: model.tol,
+            missing: model.missing,
+            random_state: model.random_state,
+            n_threads: model.n_threads,
+            memory_limit: model.memory_limit,
+        };
+        options.check()?;
+        Ok(options)
+    }
+
+    pub fn read(self) -> Result<Dataset> {
+        let Self { target: targets, sample_weight: weight, ignore, categorical, lower, upper, .. } = self;
+        let sheet = Sheet::read(&self.table, self.dialect.dialect())?;
+        sheet.notes().iter().for_each(|note| say("note", note));
+        Ok(sheet.dataset(&Roles { targets, weight, ignore, categorical, lower, upper })?)
+    }
+}

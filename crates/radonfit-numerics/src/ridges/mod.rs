@@ -1,0 +1,126 @@
+//! Sums of ridges `h(w_k · x)` over many points, and their gradients by the `w_k`.
+
+mod corners;
+mod tabulated;
+
+use faer::{Mat, MatRef};
+
+use crate::symmetric::Symmetric;
+use crate::{Job, Stopped};
+use corners::CornerBank;
+use tabulated::TabulatedBank;
+
+/// Ridges of one shape over fixed points.
+pub struct RidgeBank<'a>(Bank<'a>);
+
+enum Bank<'a> {
+    Corners(CornerBank<'a>),
+    Tabulated(TabulatedBank<'a>),
+}
+
+/// `Σ_m r_m h(w_k · x_m)` for each ridge `k`.
+pub struct RidgeGradients {
+    /// The sums themselves.
+    pub sums: Vec<f64>,
+    /// Their derivatives by `w_k`, a row for each ridge.
+    pub by_weights: Mat<f64>,
+}
+
+impl<'a> RidgeBank<'a> {
+    /// `count` ridges `|u|/2`, rounded over `width`. `points` has a column for each point.
+    pub fn corners(points: MatRef<'a, f32>, count: usize, width: f64) -> Result<Self, Stopped> {
+        Ok(Self(Bank::Corners(CornerBank::new(points, count, width)?)))
+    }
+
+    /// `count` ridges of any shape, rounded over `width`. `points` has a row for each point.
+    pub fn tabulated(points: MatRef<'a, f64>, shape: Symmetric, count: usize, width: f64) -> Self {
+        let weights = Mat::zeros(points.ncols(), count);
+        Self(Bank::Tabulated(TabulatedBank { points, shape, weights, width }))
+    }
+
+    /// Sets the weights of ridge `k`.
+    pub fn set(&mut self, k: usize, weights: impl Iterator<Item = f64>) {
+        match &mut self.0 {
+            Bank::Corners(bank) => bank.set(k, weights),
+            Bank::Tabulated(bank) => {
+                bank.weights.col_mut(k).iter_mut().zip(weights).for_each(|(old, new)| *old = new);
+            }
+        }
+    }
+
+    /// Sets `values[m]` to `Σ_k amplitudes[k] · h(w_k · x_m)`.
+    pub fn sums(&mut self, amplitudes: &[f64], values: &mut [f64], job: &Job) -> Result<(), Stopped> {
+        match &mut self.0 {
+            Bank::Corners(bank) => bank.sums(amplitudes, values, job),
+            Bank::Tabulated(bank) => bank.sums(amplitudes, values, job),
+        }
+    }
+
+    /// The gradients for the factors `r`. Set `after_sums` if [`Self::sums`] was the last call,
+    /// which may save a product.
+    pub fn gradients(&mut self, r: &[f64], after_sums: bool, job: &Job) -> Result<RidgeGradients, Stopped> {
+        match &mut self.0 {
+            Bank::Corners(bank) => bank.gradients(r, after_sums, job),
+            Bank::Tabulated(bank) => bank.gradients(r, job),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::piecewise::Piecewise;
+    use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+
+    fn rounded(u: f64, width: f64) -> f64 {
+        if u.abs() < width { (u * u / width + width) / 4.0 } else { u.abs() / 2.0 }
+    }
+
+    #[test]
+    fn sums_match_a_plain_loop_and_gradients_match_differences() {
+        check(None, rounded);
+        let table = Piecewise::new(0.0, 0.25, |s| s.powf(0.25));
+        let root = |u: f64, width: f64| u.hypot(width).sqrt();
+        check(Some(Symmetric::new(table.clone(), false)), root);
+        check(Some(Symmetric::new(table, true)), |u, width| u * u.hypot(width).sqrt());
+    }
+
+    fn check(shape: Option<Symmetric>, rounded: fn(f64, f64) -> f64) {
+        let (len, dim, count, width) = (301, 3, 19, 0.3);
+        let mut rng = ChaCha8Rng::seed_from_u64(3);
+        let mut draw = || rng.random_range(-1.0..1.0f64);
+        let points = Mat::from_fn(dim, len, |_, _| draw() as f32);
+        let weights: Vec<Vec<f64>> =
+            (0..count).map(|_| (0..dim).map(|_| draw()).collect()).collect();
+        let amplitudes: Vec<f64> = (0..count).map(|_| draw()).collect();
+        let r: Vec<f64> = (0..len).map(|_| draw()).collect();
+        let ridge = |w: &[f64], m: usize, width| {
+            rounded((0..dim).map(|j| w[j] * f64::from(points[(j, m)])).sum(), width)
+        };
+        let total = |w: &[f64], width| (0..len).map(|m| r[m] * ridge(w, m, width)).sum::<f64>();
+
+        let job = Job::default();
+        let double = Mat::from_fn(len, dim, |m, j| f64::from(points[(j, m)]));
+        let mut bank = match shape {
+            None => RidgeBank::corners(points.as_ref(), count, width).unwrap(),
+            Some(shape) => RidgeBank::tabulated(double.as_ref(), shape, count, width),
+        };
+        (0..count).for_each(|k| bank.set(k, weights[k].iter().copied()));
+        let mut values = vec![0.0; len];
+        bank.sums(&amplitudes, &mut values, &job).unwrap();
+        for m in 0..len {
+            let expected: f64 =
+                (0..count).map(|k| amplitudes[k] * ridge(&weights[k], m, width)).sum();
+            assert!((values[m] - expected).abs() < 1e-5);
+        }
+        for after_sums in [true, false] {
+            let gradients = bank.gradients(&r, after_sums, &job).unwrap();
+            for (k, w) in weights.iter().enumerate() {
+                let moved = [w[0] + 1e-7, w[1], w[2]];
+                let by_weight = (total(&moved, width) - total(w, width)) / 1e-7;
+                                assert!((gradients.by_weights[(k, 0)] - by_weight).abs() < 1e-4);
+                assert!((gradients.sums[k] - total(w, width)).abs() < 1e-4);
+            }
+        }
+    }
+}

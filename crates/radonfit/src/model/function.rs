@@ -1,0 +1,75 @@
+//! What a solver finds: a polynomial, and the part that the penalty shaped.
+
+use faer::Mat;
+use radonfit_numerics::dense::chunks;
+use radonfit_numerics::{Job, Points, Stopped};
+use serde::{Deserialize, Serialize};
+
+use super::{KernelSum, Network, Profiles, Spline};
+use crate::Polynomial;
+
+/// A function from the points of a sample to its scaled targets.
+#[derive(Clone)]
+pub struct Function {
+    pub polynomial: Polynomial,
+    pub remainder: Remainder,
+}
+
+/// A function less its polynomial.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remainder {
+    Zero,
+    KernelSum(KernelSum),
+    Spline(Spline),
+    Profiles(Profiles),
+    Network(Network),
+}
+
+impl Function {
+    /// The first target's value at each point.
+    pub fn values(&self, points: &Points, job: &Job) -> Result<Vec<f64>, Stopped> {
+        let blocks = job.map(chunks(points.len(), 1024), |rows| {
+            let points = points.select(&rows.collect::<Vec<_>>());
+            let mut values = self.polynomial.evaluate(points.matrix());
+            self.remainder.add(&points, 0, &mut values);
+            values.col_as_slice(0).to_vec()
+        })?;
+        Ok(blocks.concat())
+    }
+}
+
+impl Remainder {
+    /// Adds the derivatives of this order, from 0 to 2. `result` has a row for each point, and a
+    /// column for each target and each tuple of axes.
+    pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {
+        match self {
+            Self::Zero => {}
+            Self::KernelSum(sum) => sum.add(points, order, result),
+            Self::Spline(spline) => spline.add(points, order, result),
+            Self::Profiles(profiles) => profiles.add(points, order, result),
+            Self::Network(network) => network.add(points, order, result),
+        }
+    }
+
+    /// About how many terms one value sums.
+    pub fn terms(&self) -> usize {
+        match self {
+            Self::Zero | Self::Spline(_) => 0,
+            Self::KernelSum(sum) => sum.len(),
+            Self::Profiles(profiles) => profiles.len(),
+            Self::Network(network) => network.len(),
+        }
+    }
+
+    /// Whether the sizes agree with each other and with a model of this shape.
+    pub fn is_consistent(&self, dim: usize, outputs: usize) -> bool {
+        match self {
+            Self::Zero => true,
+            Self::KernelSum(sum) => sum.is_consistent(dim, outputs),
+            Self::Spline(spline) => spline.is_consistent(dim, outputs),
+            Self::Profiles(profiles) => outputs == 1 && profiles.is_consistent(dim),
+            Self::Network(network) => outputs == 1 && network.is_consistent(dim),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! `Σ_j h_j(ξ_j·x)`, where each profile `h_j` is a cubic spline.
+//!
+//! Over the data the knots are evenly spaced. If the activation has tails, more knots follow at
+//! growing distances. Beyond the last, a profile is a polynomial.
+
+use faer::{ColRef, Mat, MatRef};
+use radonfit_numerics::Points;
+use radonfit_numerics::cubics::{Cells, cell_polynomial};
+use serde::{Deserialize, Serialize};
+
+use super::ridge_sum::add_ridges;
+use super::taylor;
+
+/// Outside the even knots, their spacing grows by a factor of e every this many.
+pub const GROWTH: f64 = 4.0;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profiles {
+    /// One after another. `directions · z − offsets` counts even knots from the middle one.
+    pub directions: Vec<f64>,
+    pub offsets: Vec<f64>,
+    /// The B-splines of each profile, and how many at each end are not evenly spaced.
+    pub splines: usize,
+    pub tail: usize,
+    /// The number of Taylor terms with which a profile goes on beyond its last knot.
+    pub outer_terms: usize,
+    /// Profile after profile.
+    pub coefficients: Vec<f64>,
+}
+
+/// The place of the knot `index` steps from the middle, if those up to `even` are 1 apart.
+pub fn knot(index: f64, even: f64) -> f64 {
+    let beyond = (index.abs() - even).max(0.0);
+    (index.abs() - beyond + GROWTH * (beyond / GROWTH).sinh()).copysign(index)
+}
+
+impl Profiles {
+    pub fn len(&self) -> usize {
+        self.offsets.len()
+    }
+
+    pub fn is_consistent(&self, dim: usize) -> bool {
+        self.directions.len() == self.len() * dim
+            && self.len() > 0
+            && self.splines.checked_mul(self.len()) == Some(self.coefficients.len())
+            && self.tail.saturating_add(2) <= self.splines / 2
+            && self.outer_terms <= 4
+    }
+
+    pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {
+        let directions = MatRef::from_row_major_slice(&self.directions, self.len(), points.dim());
+        let (middle, reach) = ((self.splines as f64 - 4.0) / 2.0, self.even().min(self.last()));
+        let mut cells = Cells::new(self.splines);
+        add_ridges(points, directions, order, result, |j, places| {
+            let coefficients = &self.coefficients[j * self.splines..][..self.splines];
+            places.iter_mut().for_each(|place| *place -= self.offsets[j]);
+            // Converting a whole profile does not repay a few points.
+            if 16 * places.len() < self.splines {
+                places.iter_mut().for_each(|place| *place = self.at(coefficients, *place, order));
+                return 1.0;
+            }
+            let mut outside = Vec::new();
+            if ColRef::from_slice(places).norm_max() > reach {
+                outside.extend(places.iter().copied().enumerate().filter(|(_, place)| place.abs() > reach));
+            }
+            places.iter_mut().for_each(|place| *place += middle);
+            cells.set(coefficients, order);
+            cells.evaluate(places);
+            outside.into_iter().for_each(|(i, place)| places[i] = self.at(coefficients, place, order));
+            1.0
+        });
+    }
+
+    /// How many knots from the middle the even spacing ends, and where the last cell ends.
+    fn even(&self) -> f64 {
+        (self.splines - 2 * self.tail - 1) as f64 / 2.0
+    }
+
+    fn last(&self) -> f64 {
+        (self.splines as f64 - 3.0) / 2.0
+    }
+
+    /// A derivative of one profile at any place.
+    fn at(&self, coefficients: &[f64], place: f64, order: usize) -> f64 {
+        let end = knot(self.last(), self.even());
+        let inside = place.max(-end).min(end);
+        let beyond = ((inside.abs() - self.even()).max(0.0) / GROWTH).copysign(place);
+        let position = inside + GROWTH * (beyond.asinh() - beyond) + self.last() - 0.5;
+        let cell = (position.round().max(0.0) as usize).min(self.splines - 4);
+        let (x, [a, b, c, d]) = (position - cell as f64, cell_polynomial(&coefficients[cell..]));
+        let (slope, bend) = (b + x * (2.0 * c + 3.0 * x * d), 2.0 * c + 6.0 * x * d);
+        let rate = (1.0 + beyond * beyond).sqrt().recip();
+        let derivatives = [
+            a + x * (b + x * (c + x * d)),
+            slope * rate,
+            (bend - slope * rate * beyond / GROWTH) * rate * rate,
+            6.0 * d,
+        ];
+        let terms = if place == inside { 4 } else { self.outer_terms };
+        taylor(&derivatives[order.min(terms)..terms], place - inside)
+    }
+}

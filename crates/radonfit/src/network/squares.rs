@@ -1,0 +1,99 @@
+//! A weighted least-squares loss with its polynomial projected out.
+
+use faer::{Mat, MatMut};
+use radonfit_numerics::dense::{add_product, column, dot, product};
+
+use super::problem::Problem;
+use crate::polynomial::Basis;
+
+#[derive(Clone)]
+pub struct Squares {
+    pub basis: Basis,
+    pub values: Vec<f64>,
+    /// The share of each polynomial term that a ridge leaves.
+    pub shares: Vec<f64>,
+}
+
+/// The residual of a network, with the polynomial projected out.
+#[derive(Clone)]
+pub struct Residual {
+    /// `2 w_m r_m`: its inner product with a neuron's values is that neuron's correlation.
+    pub pull: Vec<f64>,
+    pub fitted: Vec<f64>,
+    pub loss: f64,
+    /// The correlation of the neurons' sum.
+    pub aligned: f64,
+}
+
+impl Squares {
+    /// The problem's own values and weights.
+    pub fn of(problem: &Problem) -> Self {
+        let mut squares = Self::new(problem.basis.clone(), problem.sample.values.col_as_slice(0).to_vec());
+        if problem.ridge > 0.0 {
+            squares.shares = shares(problem, problem.ridge);
+        }
+        squares
+    }
+
+    pub fn new(basis: Basis, values: Vec<f64>) -> Self {
+        Self { shares: vec![1.0; basis.len()], basis, values }
+    }
+
+    pub fn weights(&self) -> &[f64] {
+        &self.basis.weights
+    }
+
+    /// The residual of a network that leaves this much of the values.
+    pub fn residual(&self, mut rest: Vec<f64>) -> Residual {
+        let sum: Vec<f64> = self.values.iter().zip(&rest).map(|(y, r)| y - r).collect();
+        let mut coefficients = self.basis.correlate(column(&rest));
+        let mut loss = 0.0;
+        for (coefficient, share) in coefficients.col_as_slice_mut(0).iter_mut().zip(&self.shares) {
+            loss += share * (1.0 - share) * coefficient.powi(2);
+            *coefficient *= share;
+        }
+        let target = MatMut::from_column_major_slice_mut(&mut rest, sum.len(), 1);
+        add_product(target, -1.0, self.basis.values.as_ref(), coefficients.as_ref());
+        let fitted = self.values.iter().zip(&rest).map(|(y, r)| y - r).collect();
+        let pull: Vec<f64> = rest.iter().zip(self.weights()).map(|(r, w)| 2.0 * w * r).collect();
+        Residual { aligned: dot(&pull, &sum), loss: loss + dot(&pull, &rest) / 2.0, pull, fitted }
+    }
+
+    /// The part of a Gram matrix that the polynomial explains, from its terms' inner products with
+    /// the columns.
+    pub fn explained(&self, products: &Mat<f64>) -> Mat<f64> {
+        let shrunk = Mat::from_fn(products.nrows(), products.ncols(), |j, k| self.shares[j] * products[(j, k)]);
+        product(products.transpose(), shrunk.as_ref())
+    }
+}
+
+/// What is left of each affine term if the squared slopes cost `ridge` times the total weight.
+fn shares(problem: &Problem, ridge: f64) -> Vec<f64> {
+    [1.0].into_iter().chain(problem.spreads.iter().map(|s| s * s / (s * s + ridge))).collect()
+}
+
+/// Where points are few or nearly in a plane, the largest ridge on an affine skip connection that
+/// leave-one-out favours.
+pub fn validated_ridge(problem: &Problem) -> Option<f64> {
+    let Problem { basis, sample, spreads, .. } = problem;
+    let is_determined = problem.len() > 5 * problem.rank() && basis.thinnest > 1e-3;
+    if is_determined || problem.rank() <= 1 || problem.penalty.null_order != 2 || sample.terms.is_some() {
+        return None;
+    }
+    let full = basis.correlate(sample.values.as_ref());
+    let error = |ridge: f64| -> f64 {
+        let shares = shares(problem, ridge);
+        let at_point = |(i, weight): (usize, &f64)| {
+            let terms = || shares.iter().enumerate().map(move |(j, share)| (j, share * basis.values[(i, j)]));
+            let fitted: f64 = terms().map(|(j, term)| term * full[(j, 0)]).sum();
+            let leverage: f64 = terms().map(|(j, term)| weight * term * basis.values[(i, j)]).sum();
+            weight * ((sample.values[(i, 0)] - fitted) / (1.0 - leverage)).powi(2)
+        };
+        sample.weights.iter().enumerate().map(at_point).sum()
+    };
+    let variance = dot(spreads, spreads) / problem.rank() as f64;
+    let ridges = (-10..=4).map(|step| variance * 10f64.powf(f64::from(step) / 2.0));
+    let errors: Vec<(f64, f64)> = ridges.map(|ridge| (ridge, error(ridge))).collect();
+    let least = errors.iter().map(|&(_, error)| error).fold(f64::INFINITY, f64::min);
+    errors.into_iter().rfind(|&(_, error)| error <= 1.02 * least).map(|(ridge, _)| ridge)
+}

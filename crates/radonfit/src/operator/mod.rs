@@ -1,0 +1,274 @@
+//! The operator `L` in the penalty. Its symbol `L̂(ω)` is its one definition: the null space, the
+//! activations and the kernels all follow from that.
+
+mod activation;
+mod admissible;
+mod catalogue;
+mod custom;
+mod kernel;
+mod penalty;
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use radonfit_numerics::spectrum::{Spectrum, frequencies};
+use serde::{Deserialize, Serialize};
+
+pub use activation::Activation;
+pub use catalogue::{Entry, catalogue};
+pub use penalty::Penalty;
+
+use crate::{Error, Parity, Result};
+use catalogue::{NAMED, Named, POWERS};
+use custom::Custom;
+
+/// A radial operator, given by its symbol.
+///
+/// It parses from the names in [`catalogue`], such as `"cubic"`, `"tanh"` or `"bessel:2.5"`.
+/// [`Self::from_symbol`] makes any other.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Saved", into = "Saved")]
+pub struct Operator(Kind);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Kind {
+    /// `|ω|^γ`.
+    Laplacian(f64),
+    /// The symbol of `base`, times `|ω|^integration`.
+    Shaped { base: Base, integration: f64 },
+    // The classical kernels, which penalise `‖L f‖²` with no Radon transform.
+    Gaussian,
+    Matern(f64),
+    Duchon(f64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Base {
+    Named(&'static Named),
+    Bessel(f64),
+    Custom(Arc<Custom>),
+}
+
+impl Operator {
+    /// `γ = 1`: the kernel `−r` and a constant.
+    pub const LINEAR: Self = Self(Kind::Laplacian(1.0));
+    /// `γ = 3/2`: the kernel `r² ln r` and an affine trend.
+    pub const THIN_PLATE: Self = Self(Kind::Laplacian(1.5));
+    /// `γ = 2`: the kernel `r³` and an affine trend.
+    pub const CUBIC: Self = Self(Kind::Laplacian(2.0));
+    /// The same operator as [`Self::CUBIC`]: its even activation is ReLU.
+    pub const RELU: Self = Self::CUBIC;
+    /// `γ = 3`: the kernel `−r⁵` and a quadratic trend.
+    pub const QUINTIC: Self = Self(Kind::Laplacian(3.0));
+
+    /// The highest order. Beyond it double precision resolves too few points to be of use.
+    pub(crate) const MAX_ORDER: f64 = 8.0;
+
+    /// The fractional Laplacian `|ω|^γ`, whose order `γ` must be above ½ and at most 8.
+    pub fn laplacian(order: f64) -> Result<Self> {
+        let order = in_range("the order of the laplacian", order, 0.5, Self::MAX_ORDER)?;
+        Ok(Self(Kind::Laplacian(order)))
+    }
+
+    /// The operator with this symbol, a function of `ω > 0`. It is called a few thousand times,
+    /// here and never again.
+    ///
+    /// The symbol must be positive and smooth, follow a power of `ω` towards zero, and grow faster
+    /// than `√ω`. It may overflow.
+    ///
+    /// ```
+    /// let tension = radonfit::Operator::from_symbol(|w| w * w.hypot(2.0))?;
+    /// assert_eq!(tension.degree(), Some(0));
+    /// # Ok::<(), radonfit::Error>(())
+    /// ```
+    pub fn from_symbol(symbol: impl FnMut(f64) -> f64) -> Result<Self> {
+        Ok(Self::shaped(Base::Custom(Arc::new(Custom::sample(symbol)?))))
+    }
+
+    /// This operator times `|ω|^order`, whose activation is a fractional integral of this one's.
+    pub fn integrated(&self, order: f64) -> Result<Self> {
+        let order = in_range("the order of integration", order, 0.0, Self::MAX_ORDER - self.order())?;
+        match self.0.clone() {
+            Kind::Laplacian(own) => Self::laplacian(own + order),
+            Kind::Shaped { base, integration } => {
+                Ok(Self(Kind::Shaped { base, integration: integration + order }))
+            }
+            _ => {
+                let expected = "one with an activation, such as gaussian_ridge or bessel:2";
+                Err(Error::bad_option("the integrated operator", self.to_string(), expected))
+            }
+        }
+    }
+
+    fn shaped(base: Base) -> Self {
+        Self(Kind::Shaped { base, integration: 0.0 })
+    }
+
+    /// `γ₀`: the symbol follows `ω^γ₀` towards zero.
+    pub fn order(&self) -> f64 {
+        match &self.0 {
+            Kind::Laplacian(order) | Kind::Duchon(order) => *order,
+            Kind::Shaped { base: Base::Named(named), integration } => named.order + integration,
+            Kind::Shaped { base: Base::Custom(custom), integration } => custom.order + integration,
+            Kind::Shaped { base: Base::Bessel(_), integration } => *integration,
+            Kind::Gaussian | Kind::Matern(_) => 0.0,
+        }
+    }
+
+    /// `γ₁`: the symbol grows like `ω^γ₁`. For a Matérn kernel, that in one dimension.
+    pub(crate) fn growth(&self) -> f64 {
+        match &self.0 {
+            Kind::Laplacian(order) | Kind::Duchon(order) => *order,
+            Kind::Shaped { base: Base::Bessel(alpha), integration } => alpha + integration,
+            Kind::Shaped { base: Base::Custom(custom), integration } => custom.growth + integration,
+            Kind::Matern(nu) => nu + 0.5,
+            Kind::Shaped { base: Base::Named(_), .. } | Kind::Gaussian => f64::INFINITY,
+        }
+    }
+
+    /// The degree of the polynomials that are not penalised, if any are.
+    pub fn degree(&self) -> Option<usize> {
+        self.null_order().checked_sub(1)
+    }
+
+    /// Polynomials of a degree below this are not penalised.
+    pub(crate) fn null_order(&self) -> usize {
+        self.order().ceil() as usize
+    }
+
+    /// Whether a length scale changes the operator. It does not change a pure power.
+    pub fn has_length(&self) -> bool {
+        !matches!(self.0, Kind::Laplacian(_) | Kind::Duchon(_))
+    }
+
+    pub(crate) fn is_classical(&self) -> bool {
+        !matches!(self.0, Kind::Laplacian(_) | Kind::Shaped { .. })
+    }
+
+    /// The order, if this is a Laplacian of whole order.
+    pub(crate) fn whole_order(&self) -> Option<usize> {
+        matches!(self.0, Kind::Laplacian(order) if order.fract() == 0.0).then(|| self.null_order())
+    }
+
+    /// Left to itself, an operator is odd where it is an odd number of derivatives at heart.
+    pub(crate) fn is_odd(&self, parity: Parity) -> bool {
+        parity == Parity::Odd || (parity == Parity::Auto && self.order() % 2.0 == 1.0)
+    }
+
+    /// `L̂^−power`. Of no use for a pure power, or the Gaussian kernel, which have closed forms.
+    fn spectrum(&self, power: f64) -> Spectrum {
+        let bessel = |alpha: f64, w: f64| alpha / 2.0 * (w * w).ln_1p();
+        let ln_shape = |(index, w): (usize, f64)| match &self.0 {
+            Kind::Shaped { base: Base::Named(named), .. } => (named.ln_shape)(w),
+            Kind::Shaped { base: Base::Custom(custom), .. } => custom.ln_shape[index],
+            Kind::Shaped { base: Base::Bessel(alpha), .. } => bessel(*alpha, w),
+            _ => bessel(self.growth(), w),
+        };
+        // What is this small adds nothing, and would slow the sums as it became subnormal.
+        let shape = |ln: f64| if power * ln < 300.0 { (-power * ln).exp() } else { 0.0 };
+        let shape = frequencies().into_iter().enumerate().map(ln_shape).map(shape).collect();
+        Spectrum { order: power * self.order(), shape }
+    }
+
+    /// The name by which people know this operator at the exponent `p`.
+    pub fn name(&self, p: f64) -> String {
+        if p < 2.0 && *self == Self::RELU { "relu".into() } else { self.to_string() }
+    }
+}
+
+fn in_range(what: &'static str, value: f64, above: f64, most: f64) -> Result<f64> {
+    if value > above && value <= most {
+        return Ok(value);
+    }
+    Err(Error::bad_option(what, value, format!("above {above} and at most {most}")))
+}
+
+impl FromStr for Operator {
+    type Err = Error;
+    fn from_str(text: &str) -> Result<Self> {
+        if let Some(&(_, order)) = POWERS.iter().find(|(name, _)| *name == text) {
+            return Self::laplacian(order);
+        }
+        if let Some(named) = NAMED.iter().find(|named| named.name == text) {
+            return Ok(Self::shaped(Base::Named(named)));
+        }
+        let mut parts = text.splitn(3, ':');
+        match (parts.next(), parts.next().map(str::parse), parts.next()) {
+            (Some("gaussian"), None, _) => Ok(Self(Kind::Gaussian)),
+            (Some("exponential"), None, _) => Ok(Self::shaped(Base::Bessel(2.0))),
+            (Some("laplacian"), Some(Ok(order)), None) => Self::laplacian(order),
+            (Some("bessel"), Some(Ok(alpha)), None) => {
+                Ok(Self::shaped(Base::Bessel(in_range("the order of bessel", alpha, 0.5, 100.0)?)))
+            }
+            (Some("matern"), Some(Ok(nu)), None) => {
+                Ok(Self(Kind::Matern(in_range("the smoothness of matern", nu, 0.0, 100.0)?)))
+            }
+            (Some("duchon"), Some(Ok(order)), None) => {
+                Ok(Self(Kind::Duchon(in_range("the order of duchon", order, 0.5, Self::MAX_ORDER)?)))
+            }
+            (Some("integrated"), Some(Ok(order)), Some(base)) if !base.starts_with("integrated") => {
+                base.parse::<Self>()?.integrated(order)
+            }
+            _ => {
+                let names: Vec<&str> = catalogue().iter().map(|entry| entry.name).collect();
+                let expected = format!("auto, a symbol as a function, or one of {}", names.join(", "));
+                Err(Error::bad_option("operator", text, expected))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Operator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Kind::Laplacian(order) => match POWERS.iter().find(|(_, known)| known == order) {
+                Some((name, _)) => f.write_str(name),
+                None => write!(f, "laplacian:{order}"),
+            },
+            Kind::Shaped { base, integration } => {
+                if *integration > 0.0 {
+                    write!(f, "integrated:{integration}:")?;
+                }
+                match base {
+                    Base::Named(named) => f.write_str(named.name),
+                    Base::Bessel(alpha) => write!(f, "bessel:{alpha}"),
+                    Base::Custom(_) => f.write_str("custom"),
+                }
+            }
+            Kind::Gaussian => f.write_str("gaussian"),
+            Kind::Matern(nu) => write!(f, "matern:{nu}"),
+            Kind::Duchon(order) => write!(f, "duchon:{order}"),
+        }
+    }
+}
+
+/// An operator in a model file.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Saved {
+    Name(String),
+    Symbol(Custom),
+}
+
+impl TryFrom<Saved> for Operator {
+    type Error = Error;
+    fn try_from(saved: Saved) -> Result<Self> {
+        match saved {
+            Saved::Name(name) => name.parse(),
+            Saved::Symbol(custom) => Ok(Self::shaped(Base::Custom(Arc::new(custom.checked()?)))),
+        }
+    }
+}
+
+impl From<Operator> for Saved {
+    fn from(operator: Operator) -> Self {
+        let (order, growth) = (operator.order(), operator.growth());
+        match &operator.0 {
+            Kind::Shaped { base: Base::Custom(custom), .. } => {
+                Self::Symbol(Custom { order, growth, ln_shape: custom.ln_shape.clone() })
+            }
+            _ => Self::Name(operator.to_string()),
+        }
+    }
+}

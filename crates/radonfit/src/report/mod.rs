@@ -1,0 +1,184 @@
+//! What a fit chose, how well it did, and what it did to the data.
+
+mod account;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use account::Account;
+
+use crate::Parity;
+use crate::loss::interior::VIOLATION_TOL;
+
+/// One value of lam that validation tried.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CurvePoint {
+    /// The weight of the penalty.
+    pub lam: f64,
+    /// The validation error, measured as in [`Report`]. Several targets count equally after scaling.
+    pub error: f64,
+}
+
+/// The account of one fit.
+///
+/// There is an error for each target: the weighted root mean square residual under the squared
+/// loss, and the weighted mean loss under any other.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The exponent of the penalty.
+    pub p: f64,
+    /// The name of the operator.
+    pub operator: String,
+    /// Its length scale in the units of the scaled inputs, if it has one.
+    pub length: Option<f64>,
+    /// Below `p = 2`, the parity of its activation.
+    pub parity: Option<Parity>,
+    /// The name of the loss, with its parameter.
+    pub loss: String,
+    /// The method that solved the problem.
+    pub solver: String,
+    /// The rows that took part.
+    pub rows: usize,
+    /// The distinct points among them.
+    pub points: usize,
+    /// The dimension of the points: columns of numbers, plus categories.
+    pub features: usize,
+    /// The names of the targets.
+    pub targets: Vec<String>,
+    /// The weight of the penalty.
+    pub lam: f64,
+    /// The option that led to it.
+    pub lam_rule: String,
+    /// What validation tried, by ascending lam. Empty if lam was given.
+    pub lam_curve: Vec<CurvePoint>,
+    /// The loss plus lam times the penalty, summed over the targets.
+    pub objective: f64,
+    /// `‖L_R f‖_p`, with its `p`-th powers summed over the targets.
+    pub seminorm: f64,
+    /// The error of the best constant. Under the squared loss, the standard deviation.
+    pub spread: Vec<f64>,
+    /// The error on the training rows.
+    pub training_error: Vec<f64>,
+    /// The error on points that were left out; empty if there was no validation.
+    pub validation_error: Vec<f64>,
+    /// How points were left out.
+    pub validation: Option<String>,
+    /// At `p = 2` with the squared loss, the trace of the smoother.
+    pub degrees_of_freedom: Option<f64>,
+    /// At `p = 1`, the width of the network.
+    pub neurons: Option<usize>,
+    /// Between 1 and 2, the number of directions on the sphere.
+    pub directions: Option<usize>,
+    /// Between 1 and 2, an estimate of the root mean square error in `f` from sampling the
+    /// directions and the offsets.
+    pub sampling_error: Option<f64>,
+    /// The sampling error that was asked for.
+    pub sampling_tol: Option<f64>,
+    /// The worst breach of a bound, or of interpolation, relative to the spread of the targets.
+    pub violation: Option<f64>,
+    /// Steps of refinement, Newton steps or rounds of search in the final fit.
+    pub iterations: usize,
+    /// If the problem is one linear system, its residual relative to the detrended values.
+    pub residual: Option<f64>,
+    /// Otherwise the duality gap, relative to the objective.
+    pub gap: Option<f64>,
+    /// Whether the gap is proven, and not an estimate.
+    pub certified: bool,
+    /// The residual or gap that was asked for.
+    pub tol: f64,
+    /// Whether it was reached.
+    pub converged: bool,
+    /// What was done to the data, in sentences.
+    pub notes: Vec<String>,
+    /// The time that the fit took.
+    pub seconds: f64,
+}
+
+impl Report {
+    /// The accuracy of a solver that stops on a gap.
+    pub(crate) fn of_gap(gap: f64, violation: Option<f64>, tol: f64) -> Self {
+        let converged = gap <= tol && violation.is_none_or(|violation| violation <= VIOLATION_TOL);
+        Self { gap: Some(gap), violation, tol, converged, ..Self::default() }
+    }
+
+    /// If the fit missed its tolerance, a message that says by how much and what to do.
+    pub fn shortfall(&self) -> Option<String> {
+        let smoother = "use a larger lam or a larger tol";
+        let too_close = "the points are too close for this operator: use a larger lam, a lower order or a shorter length";
+        let too_tight = "the constraints may be too tight for this operator: loosen them, or use a lower order or a positive lam";
+        let measures = [
+            ("relative violation", self.violation, VIOLATION_TOL, too_tight),
+            ("duality gap", self.gap, self.tol, smoother),
+            ("relative residual", self.residual, self.tol, too_close),
+            ("sampling error", self.sampling_error, self.sampling_tol.unwrap_or(0.0), "use a larger lam or tol, or p = 1 or 2, which need no sampling"),
+        ];
+        measures.into_iter().filter(|_| !self.converged).find_map(|(measure, reached, tol, remedy)| {
+            let reached = Rounded(reached.filter(|&reached| reached.is_nan() || reached > tol)?);
+            Some(format!("the fit stopped at a {measure} of {reached}, above tol = {}; {remedy}", Rounded(tol)))
+        })
+    }
+}
+
+/// Shows a number to four significant digits.
+struct Rounded(f64);
+
+impl fmt::Display for Rounded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let value: f64 = format!("{:.3e}", self.0).parse().unwrap_or(self.0);
+        if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+            write!(f, "{value}")
+        } else {
+            write!(f, "{value:e}")
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = |label: &str, text: String| writeln!(f, "{label:<18}{text}");
+        let details = [
+            self.parity.map(|parity| parity.to_string()),
+            self.length.map(|length| format!("length {}", Rounded(length))),
+            self.neurons.map(|neurons| format!("{neurons} neurons")),
+            self.directions.map(|directions| format!("{directions} directions")),
+            self.degrees_of_freedom.map(|freedom| format!("{freedom:.1} degrees of freedom")),
+        ];
+        let details: String = details.into_iter().flatten().map(|detail| format!(", {detail}")).collect();
+        line("model", format!("p = {}, {}{details}", self.p, self.operator))?;
+        line("data", format!("{} rows, {} features", self.rows, self.features))?;
+        line("loss", self.loss.clone())?;
+        let origin = match self.lam_rule.as_str() {
+            rule if rule.contains(':') => format!(", from {rule}"),
+            _ if self.lam_curve.is_empty() => String::new(),
+            _ => ", chosen by validation".into(),
+        };
+        line("lam", format!("{}{origin}", Rounded(self.lam)))?;
+        let (measure, baseline) = match self.loss.as_str() {
+            "squared" => ("RMSE", "standard deviation"),
+            _ => ("loss", "a constant's mean loss"),
+        };
+        for (k, target) in self.targets.iter().enumerate() {
+            let of = |values: &[f64]| values.get(k).copied().map(Rounded);
+            if let (Some(spread), Some(error)) = (of(&self.spread), of(&self.training_error)) {
+                line("target", format!("{target:?}, {baseline} {spread}"))?;
+                line(&format!("training {measure}"), error.to_string())?;
+            }
+            if let (Some(error), Some(method)) = (of(&self.validation_error), &self.validation) {
+                line(&format!("validation {measure}"), format!("{error} ({method})"))?;
+            }
+        }
+        if let Some(error) = self.sampling_error {
+            line("sampling error", format!("about {}", Rounded(error)))?;
+        }
+        line("objective", Rounded(self.objective).to_string())?;
+        let accuracy = match (self.gap, self.certified) {
+            (Some(gap), true) => format!("proven gap {}", Rounded(gap)),
+            (Some(gap), false) => format!("estimated gap {}", Rounded(gap)),
+            (None, _) => format!("residual {}", Rounded(self.residual.unwrap_or(f64::NAN))),
+        };
+        let outcome = if self.converged { "converged" } else { "NOT CONVERGED" };
+        line("solver", format!("{}, {outcome}, {accuracy}, {:.3} s", self.solver, self.seconds))
+    }
+}

@@ -1,0 +1,200 @@
+//! The sampled ridges: sums of them at the points, and their inner products with a pull.
+//!
+//! Each costs a few operations for each point and direction, whatever the number of offsets.
+
+use std::ops::Range;
+
+use faer::Mat;
+use radonfit_numerics::cubics::Cells;
+use radonfit_numerics::dense::{add_scaled, chunks, product, row_blocks};
+use radonfit_numerics::{Job, Points, Stopped};
+
+use super::axis::{Axis, order_of_sums};
+use super::sphere;
+use crate::Result;
+use crate::model::Profiles;
+use crate::operator::Penalty;
+use crate::solver::Settings;
+
+/// Directions and points that are handled together.
+const BATCH: usize = 8;
+const TILE: usize = 256;
+/// B-splines at each end that the data do not reach.
+const MARGIN: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct Resolution {
+    directions: usize,
+    cells: usize,
+    by_sums: bool,
+}
+
+impl Resolution {
+    /// The sampling after `level` refinements.
+    pub fn at(level: usize, dim: usize, penalty: &Penalty) -> Self {
+        let (directions, more_directions, more_cells): (usize, f64, f64) = match dim {
+            0 | 1 => (1, 1.0, 3.0),
+            2 => (32, 2.0, 2.0),
+            3 => (128, 3.0, 1.7),
+            _ => ((3 * dim).clamp(256, 2048), 3.0, 1.3),
+        };
+        // A smooth ridge needs a few cells to its length, and gains quickly from more.
+        let is_smooth = penalty.operator.growth() > 4.0;
+        let cells = if penalty.operator.has_length() { (6.0 / penalty.length).clamp(32.0, 256.0) } else { 40.0 };
+        let more_cells = if is_smooth { more_cells.min(1.4) } else { more_cells };
+        Self {
+            directions: (directions as f64 * more_directions.powi(level as i32)) as usize,
+            cells: (cells * more_cells.powi(level as i32)) as usize,
+            by_sums: order_of_sums(penalty).is_some(),
+        }
+    }
+
+    /// About the degrees of freedom of a model that this sampling does not distort.
+    pub fn freedom(self, dim: usize) -> f64 {
+        let dim = dim.max(1) as f64;
+        let by_directions = if dim > 1.0 { (self.directions as f64 / 1.5).powf(dim / (dim - 1.0)) } else { f64::MAX };
+        by_directions.min((self.cells as f64 / 2.0).powf(dim))
+    }
+
+    /// The cost of one pass, in units of one point in one direction.
+    pub fn operations(self, points: usize) -> f64 {
+        let (cells, directions) = (self.cells as f64, self.directions as f64);
+        let per_cell = if self.by_sums { 8.0 } else { 8.0 + cells * (0.05 + 1.0 / directions) };
+        directions * (points as f64 + cells * per_cell)
+    }
+
+    pub fn is_possible(self, points: usize) -> bool {
+        self.directions * self.cells <= 6_000_000
+            && self.cells <= if self.by_sums { 300_000 } else { 3500 }
+            && (self.directions <= 2048 || self.directions * points <= 300_000_000)
+    }
+}
+
+pub struct Dictionary {
+    pub penalty: Penalty,
+    pub points: Points,
+    pub axis: Axis,
+    /// Unit columns, and the middle and the half-width of the points' projections on each.
+    pub units: Mat<f64>,
+    pub middles: Vec<f64>,
+    pub halves: Vec<f64>,
+    /// A row for each point, which ends in 1, and columns that take it to positions among cells.
+    coordinates: Mat<f64>,
+    planes: Mat<f64>,
+}
+
+impl Dictionary {
+    pub fn new(points: &Points, penalty: &Penalty, resolution: Resolution, settings: Settings, job: &Job) -> Result<Self> {
+        let Resolution { directions, cells, .. } = resolution;
+        let (len, dim) = (points.len(), points.dim());
+        let bytes = 8.0 * (directions as f64 * (8 * (cells + 100) + 3 * dim) as f64 + len as f64 * (2 * dim + 40) as f64);
+        settings.budget.require(bytes, || format!("sampling {directions} directions"))?;
+        let units = sphere::directions(dim, directions, settings.seed);
+        let ranges = job.map(chunks(directions, BATCH), |batch| {
+            let mut ranges = vec![(f64::MAX, f64::MIN); batch.len()];
+            for rows in chunks(len, TILE) {
+                let projections = product(points.matrix().get(rows, ..), units.get(.., batch.clone()));
+                for (j, range) in ranges.iter_mut().enumerate() {
+                    let widen = |(low, high): (f64, f64), &t: &f64| (if t < low { t } else { low }, if t > high { t } else { high });
+                    *range = projections.col_as_slice(j).iter().fold(*range, widen);
+                }
+            }
+            ranges
+        })?;
+        let (middles, halves): (Vec<f64>, Vec<f64>) =
+            ranges.concat().into_iter().map(|(low, high)| ((high + low) / 2.0, (high - low) / 2.0)).unzip();
+        let step = 2.0 * halves.iter().copied().fold(1e-3, f64::max) / cells as f64;
+        let axis = Axis::new(penalty, cells + 1 + 2 * MARGIN, step, settings.p / (settings.p - 1.0));
+        let middle = (axis.splines as f64 - 4.0) / 2.0;
+        let plane = |i, j| if i < dim { units[(i, j)] / step } else { middle - middles[j] / step };
+        Ok(Self {
+            penalty: penalty.clone(),
+            points: points.clone(),
+            coordinates: Mat::from_fn(len, dim + 1, |i, j| if j < dim { points.point(i)[j] } else { 1.0 }),
+            planes: Mat::from_fn(dim + 1, directions, plane),
+            axis,
+            units,
+            middles,
+            halves,
+        })
+    }
+
+    pub fn directions(&self) -> usize {
+        self.middles.len()
+    }
+
+    /// The weight of each offset in the mean over the sphere of an integral over the line.
+    pub fn measure(&self) -> Vec<f64> {
+        self.axis.widths.iter().map(|width| width / self.directions() as f64).collect()
+    }
+
+    fn positions(&self, rows: Range<usize>, batch: Range<usize>) -> Mat<f64> {
+        product(self.coordinates.get(rows, ..), self.planes.get(.., batch))
+    }
+
+    /// Waking a thread costs more than a small pass.
+    pub fn share(&self, job: &Job) -> Job {
+        if self.directions() * (self.points.len() + 8 * self.axis.splines) < 50_000 { job.serial() } else { job.clone() }
+    }
+
+    /// `g`: a row for each offset and a column for each direction.
+    pub fn analyse(&self, pull: &[f64], job: &Job) -> Result<Mat<f64>, Stopped> {
+        let mut correlations = Mat::zeros(self.axis.offsets.len(), self.directions());
+        let batches = row_blocks(correlations.as_mut().transpose_mut(), BATCH);
+        self.share(job).for_each(batches, |(batch, out)| {
+            let mut moments = vec![Cells::new(self.axis.splines); batch.len()];
+            for rows in chunks(pull.len(), TILE) {
+                let positions = self.positions(rows.clone(), batch.clone());
+                for (j, moments) in moments.iter_mut().enumerate() {
+                    moments.spread(positions.col_as_slice(j), &pull[rows.clone()]);
+                }
+            }
+            let mut sums = Mat::zeros(self.axis.splines, batch.len());
+            moments.iter_mut().enumerate().for_each(|(j, moments)| moments.take_sums(sums.col_as_slice_mut(j)));
+            out.transpose_mut().copy_from(self.axis.analyse(sums));
+        })?;
+        Ok(correlations)
+    }
+
+    /// The sum of the ridges with these amplitudes, at each point.
+    pub fn synthesise(&self, amplitudes: &Mat<f64>, job: &Job) -> Result<Vec<f64>, Stopped> {
+        let part = self.directions().div_ceil(8).next_multiple_of(BATCH);
+        let parts = self.share(job).map(chunks(self.directions(), part), |part| {
+            let mut values = vec![0.0; self.points.len()];
+            let mut profiles = vec![Cells::new(self.axis.splines); BATCH.min(part.len())];
+            for batch in chunks(part.len(), BATCH).take_while(|_| job.check().is_ok()) {
+                let batch = part.start + batch.start..part.start + batch.end;
+                let coefficients = self.axis.synthesise(amplitudes.get(.., batch.clone()), false);
+                (0..batch.len()).for_each(|j| profiles[j].set(coefficients.col_as_slice(j), 0));
+                for rows in chunks(values.len(), TILE) {
+                    let mut positions = self.positions(rows.clone(), batch.clone());
+                    for j in 0..batch.len() {
+                        profiles[j].evaluate(positions.col_as_slice_mut(j));
+                        add_scaled(&mut values[rows.clone()], 1.0, positions.col_as_slice(j));
+                    }
+                }
+            }
+            values
+        })?;
+        let mut total = vec![0.0; self.points.len()];
+        parts.iter().for_each(|part| add_scaled(&mut total, 1.0, part));
+        Ok(total)
+    }
+
+    /// That sum as a function of any point.
+    pub fn profiles(&self, amplitudes: &Mat<f64>, job: &Job) -> Result<Profiles, Stopped> {
+        let Axis { splines, step, tail, outer_terms, .. } = self.axis;
+        let batches = self.share(job).map(chunks(self.directions(), 4 * BATCH), |batch| {
+            let coefficients = self.axis.synthesise(amplitudes.get(.., batch), true);
+            coefficients.col_iter().flat_map(|column| column.iter().copied()).collect::<Vec<f64>>()
+        })?;
+        Ok(Profiles {
+            directions: self.units.col_iter().flat_map(|unit| unit.iter().map(move |entry| entry / step)).collect(),
+            offsets: self.middles.iter().map(|middle| middle / step).collect(),
+            splines: splines + 2 * tail,
+            tail,
+            outer_terms,
+            coefficients: batches.concat(),
+        })
+    }
+}

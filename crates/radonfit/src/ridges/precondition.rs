@@ -1,0 +1,203 @@
+//! Approximate inverses of the dual's Hessian, `1/2w + Σ curvature · ridge ridgeᵀ`.
+//!
+//! Usually a few hundred ridges, drawn where the curvature is large, stand for all. A model with
+//! many degrees of freedom would need too many; if its curvature is fairly even, the kernel of
+//! `p = 2` stands for them instead.
+
+use faer::{Mat, MatMut};
+use radonfit_numerics::Job;
+use radonfit_numerics::cholesky::Cholesky;
+use radonfit_numerics::dense::{add_product, chunks, column, dot, product, row_blocks, select_rows};
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use super::dictionary::Dictionary;
+use super::newton::Squares;
+use crate::kernel::{Factor, Problem};
+use crate::solver::Settings;
+use crate::{Error, Result};
+
+const MOST_RIDGES: usize = 1536;
+/// Up to this exponent the curvature is even enough for the kernel.
+const EVEN_EXPONENT: f64 = 4.5;
+const ROWS: usize = 512;
+
+pub struct Preconditioner {
+    settings: Settings,
+    inverse: Option<Inverse>,
+    /// The products since it was made, and the number that would have paid for another.
+    pub products: usize,
+    price: f64,
+    pub rank: usize,
+    /// Estimates of the smoother's trace, and of the mean of the inverse's diagonal.
+    pub freedom: f64,
+    pub stiffness: f64,
+}
+
+enum Inverse {
+    /// The ridges times `√2w`, less their polynomials, and the factor of `shift + ridgesᵀ ridges`.
+    Ridges { ridges: Mat<f64>, factor: Cholesky<f64>, shift: f64 },
+    Kernel { factor: Factor, order: Vec<usize>, scale: f64 },
+}
+
+impl Preconditioner {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, inverse: None, products: 0, price: 0.0, rank: 0, freedom: 0.0, stiffness: 1.0 }
+    }
+
+    pub fn discard(&mut self) {
+        self.inverse = None;
+    }
+
+    /// Makes a new inverse once the old one has cost as much in products.
+    pub fn refresh(&mut self, dictionary: &Dictionary, curvatures: &Mat<f64>, q: f64, squares: &Squares, job: &Job) -> Result<()> {
+        let len = dictionary.points.len();
+        let per_product = 200.0 * (dictionary.directions() * (len + 10 * dictionary.axis.splines)) as f64;
+        if self.inverse.is_some() && self.products as f64 * per_product < self.price {
+            return Ok(());
+        }
+        let most = MOST_RIDGES.min(100_000_000 / len).max(32);
+        let kernel_price = (len as f64).powi(2) * (len as f64 / 4.0 + 100.0);
+        let kernel_serves = q <= EVEN_EXPONENT && dictionary.points.dim() > 1 && squares.basis.len() < len && len <= 20_000;
+        loop {
+            self.discard();
+            let wanted = 4.0 * self.freedom + 64.0;
+            self.rank = (wanted as usize).min(most);
+            self.price = wanted * (len as f64 * (wanted + 300.0) + wanted * wanted / 3.0);
+            if kernel_serves && (kernel_price < self.price || wanted > 1.5 * most as f64) {
+                self.inverse = self.kernel(dictionary, curvatures, squares, job)?;
+                (self.price, self.rank) = (4.0 * kernel_price, 0);
+            }
+            if self.inverse.is_none() {
+                self.rank = (wanted as usize).min(most);
+                self.inverse = Some(self.ridges(dictionary, curvatures, squares, job)?);
+            }
+            self.probe(squares, job)?;
+            self.products = 0;
+            // Ridges that are nearly all in use were too few.
+            let is_last = self.rank == 0 || (self.rank == most && (!kernel_serves || 4.0 * self.freedom < 1.5 * most as f64));
+            if is_last || 2.0 * self.freedom < self.rank as f64 {
+                return Ok(());
+            }
+        }
+    }
+
+    fn probe(&mut self, squares: &Squares, job: &Job) -> Result<()> {
+        let (weights, mut rng) = (&squares.basis.weights, ChaCha8Rng::seed_from_u64(self.settings.seed));
+        let probe: Vec<f64> = weights.iter().map(|w| if rng.random() { 1.0 } else { -1.0 } / (2.0 * w).sqrt()).collect();
+        let mut rest = probe.clone();
+        squares.detrend(&mut rest);
+        let (len, unsmoothed) = (weights.len() as f64, dot(&self.apply(&rest, squares, job)?, &rest));
+        let shift = if let Some(Inverse::Ridges { shift, .. }) = self.inverse { shift } else { 1.0 };
+        let whole: f64 = rest.iter().zip(weights).map(|(rest, w)| 2.0 * w * rest * rest).sum();
+        self.freedom = (whole - unsmoothed * shift).max(0.0).min(len);
+        self.stiffness = unsmoothed / dot(&probe, &probe);
+        Ok(())
+    }
+
+    fn kernel(&self, dictionary: &Dictionary, curvatures: &Mat<f64>, squares: &Squares, job: &Job) -> Result<Option<Inverse>> {
+        let Dictionary { axis, penalty, points, halves, .. } = dictionary;
+        let (measure, mut sum, mut total) = (dictionary.measure(), 0.0, 0.0);
+        for (j, half) in halves.iter().enumerate() {
+            for k in (0..measure.len()).filter(|&k| axis.offsets[k].abs() <= 0.8 * half + axis.step) {
+                (sum, total) = (sum + curvatures[(k, j)], total + measure[k]);
+            }
+        }
+        let scale = (sum / total * penalty.ln_ridge_kernel().exp()).clamp(1e-50, 1e50);
+        let problem = Problem::new(points, squares.basis.clone(), Mat::zeros(points.len(), 1), penalty, self.settings, job);
+        match problem.and_then(|problem| Ok((problem.rough_factor(0.5 / scale, &job.silent())?, problem.order))) {
+            Ok((factor, order)) => Ok(factor.map(|factor| Inverse::Kernel { factor, order, scale })),
+            Err(Error::TooLarge { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn ridges(&self, dictionary: &Dictionary, curvatures: &Mat<f64>, squares: &Squares, job: &Job) -> Result<Inverse> {
+        let (points, ridge) = (&dictionary.points, dictionary.penalty.ridge());
+        let drawn = draw(dictionary, curvatures, self.rank);
+        let (len, count) = (points.len(), drawn.len());
+        let bytes = 8.0 * (len + count) as f64 * count as f64;
+        self.settings.budget.require(bytes, || format!("a sample of {count} ridges on {len} points"))?;
+        let roots: Vec<f64> = squares.basis.weights.iter().map(|weight| (2.0 * weight).sqrt()).collect();
+        let mut ridges = Mat::zeros(len, count);
+        job.for_each(row_blocks(ridges.as_mut().transpose_mut(), 16), |(columns, block)| {
+            let drawn = &drawn[columns];
+            let units = Mat::from_fn(points.dim(), drawn.len(), |i, c| dictionary.units[(i, drawn[c].0)]);
+            let mut values = product(points.matrix(), units.as_ref());
+            for (c, &(_, offset, _)) in drawn.iter().enumerate() {
+                values.col_as_slice_mut(c).iter_mut().for_each(|projection| *projection -= offset);
+                ridge.apply(0, dictionary.axis.step / 4.0, values.col_as_slice_mut(c));
+            }
+            squares.basis.detrend(values.as_mut());
+            for (c, &(_, _, curvature)) in drawn.iter().enumerate() {
+                let size = curvature.sqrt();
+                values.col_as_slice_mut(c).iter_mut().zip(&roots).for_each(|(value, root)| *value *= root * size);
+            }
+            block.transpose_mut().copy_from(values);
+        })?;
+        // Beyond this, the subtraction in `apply` would leave only rounding.
+        let shift = (1e-13 * ridges.squared_norm_l2()).max(1.0);
+        let assemble = |first: usize, mut panel: MatMut<'_, f64>| {
+            (0..panel.ncols()).for_each(|i| panel[(i, i)] = shift);
+            let width = panel.ncols();
+            add_product(panel, 1.0, ridges.get(.., first..).transpose(), ridges.subcols(first, width));
+        };
+        let factor = Cholesky::new(count, assemble, job, 0.0)?.ok_or(Error::Overflow)?;
+        Ok(Inverse::Ridges { ridges, factor, shift })
+    }
+
+    /// About the pull that would explain `rest`, which has no polynomial part.
+    pub fn apply(&mut self, rest: &[f64], squares: &Squares, job: &Job) -> Result<Vec<f64>> {
+        self.products += 1;
+        let mut pull = vec![0.0; rest.len()];
+        match self.inverse.as_ref().expect("an inverse is made before it is applied") {
+            Inverse::Kernel { factor, order, scale } => {
+                let solved = factor.solve(select_rows(column(rest), order).as_ref(), job)?;
+                order.iter().zip(solved.col(0).iter()).for_each(|(&i, value)| pull[i] = value / scale);
+            }
+            Inverse::Ridges { ridges, factor, shift } => {
+                let job = if rest.len() * ridges.ncols() < 200_000 { job.serial() } else { job.clone() };
+                let roots: Vec<f64> = squares.basis.weights.iter().map(|weight| (2.0 * weight).sqrt()).collect();
+                (0..rest.len()).for_each(|i| pull[i] = roots[i] * rest[i]);
+                let mut amounts = Mat::zeros(ridges.ncols(), 1);
+                job.for_each(row_blocks(amounts.as_mut(), 32), |(columns, amounts)| {
+                    add_product(amounts, 1.0, ridges.get(.., columns).transpose(), column(&pull));
+                })?;
+                factor.solve_lower(amounts.as_mut(), &job)?;
+                factor.solve_upper(amounts.as_mut(), &job)?;
+                job.for_each(chunks(rest.len(), ROWS).zip(pull.chunks_mut(ROWS)), |(rows, pull)| {
+                    let target = faer::ColMut::from_slice_mut(pull).as_mat_mut();
+                    add_product(target, -1.0, ridges.get(rows.clone(), ..), amounts.as_ref());
+                    pull.iter_mut().zip(&roots[rows]).for_each(|(pull, root)| *pull *= root / shift);
+                })?;
+            }
+        }
+        squares.basis.balance(&mut pull);
+        Ok(pull)
+    }
+}
+
+/// At most about `count` ridges: each one's direction, its offset, and the curvature it stands for.
+fn draw(dictionary: &Dictionary, curvatures: &Mat<f64>, count: usize) -> Vec<(usize, f64, f64)> {
+    let axis = &dictionary.axis;
+    // The root favours weak ridges, for the strong ones overlap.
+    let scores = Mat::from_fn(curvatures.nrows(), curvatures.ncols(), |k, j| {
+        let misses_the_data = axis.tail == 0 && axis.offsets[k].abs() > dictionary.halves[j] + axis.step;
+        if misses_the_data { 0.0 } else { (curvatures[(k, j)] * axis.sizes[k]).sqrt() }
+    });
+    let rate = count as f64 / scores.sum().max(f64::MIN_POSITIVE);
+    let (mut drawn, mut credit) = (Vec::new(), 0.5);
+    for (j, middle) in dictionary.middles.iter().enumerate() {
+        for (k, score) in scores.col_as_slice(j).iter().enumerate() {
+            let chance = (rate * score).min(1.0);
+            credit += chance;
+            if credit >= 1.0 {
+                credit -= 1.0;
+                drawn.push((j, middle + axis.offsets[k], curvatures[(k, j)] / chance));
+            }
+        }
+        // A steady count for each direction would draw the same offsets in all.
+        credit = (credit + 0.618_033_988_749_895) % 1.0;
+    }
+    drawn
+}

@@ -1,0 +1,70 @@
+//! What the three solvers have in common, so that choices are made once for all of them.
+
+use faer::Mat;
+use radonfit_numerics::Job;
+
+use crate::budget::Budget;
+use crate::inputs::Sample;
+use crate::model::Function;
+use crate::operator::Penalty;
+use crate::{Options, Report, Result, kernel, network, ridges};
+
+/// Solves one penalty on one sample, for any lam. Each call starts from the one before.
+/// Everything is in the units of the sample.
+pub trait Solver: Send {
+    /// A lam at which the model is hardly more than its polynomial.
+    fn first_lam(&mut self, job: &Job) -> Result<f64>;
+
+    /// The factor from one lam of a path to the next.
+    fn step(&self) -> f64;
+
+    /// A solver of the same problem on a part of its sample.
+    fn on_part(&self, part: &Sample, seed: u64, job: &Job) -> Result<Box<dyn Solver>>;
+
+    /// Takes note of a function that is near the next solution.
+    fn start_near(&mut self, _function: &Function) {}
+
+    /// Solves well enough to validate a positive `lam`.
+    fn follow(&mut self, lam: f64, job: &Job) -> Result<Function>;
+
+    /// Solves to the tolerance.
+    fn solve(&mut self, lam: f64, job: &Job) -> Result<Solved>;
+}
+
+/// The options that solvers read.
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub p: f64,
+    pub tol: Option<f64>,
+    pub seed: u64,
+    pub budget: Budget,
+}
+
+impl Settings {
+    pub fn new(options: &Options) -> Self {
+        Self { p: options.p, tol: options.tol, seed: options.random_state, budget: Budget(options.memory_limit) }
+    }
+}
+
+/// `is_automatic` says that lam is left to validation, so the solver may guard the polynomial too.
+pub fn new(sample: &Sample, penalty: &Penalty, settings: Settings, is_automatic: bool, job: &Job) -> Result<Box<dyn Solver>> {
+    Ok(match settings.p {
+        2.0 => Box::new(kernel::KernelSolver::new(sample, penalty, settings, job)?),
+        1.0 => Box::new(network::NetworkSolver::new(sample, penalty, settings, is_automatic, job)?),
+        _ => Box::new(ridges::RidgeSolver::new(sample, penalty, settings, job)?),
+    })
+}
+
+/// The solution at one lam.
+pub struct Solved {
+    pub lam: f64,
+    pub function: Function,
+    /// The sample's values less the function's: a column for each target.
+    pub residuals: Mat<f64>,
+    /// For each target, `‖L_R f‖_p^p`.
+    pub cost: Vec<f64>,
+    /// For each target, the mean loss on points left out. Empty if none were.
+    pub validation: Vec<f64>,
+    /// The entries that only the solver knows.
+    pub report: Report,
+}
