@@ -147,7 +147,7 @@ impl Task<'_> {
         }
         job.stage("choosing lam");
         let validated = cross_validate(&mut *solver, &prepared.sample, None, settings, job)?;
-        validated.best.iter().for_each(|best| solver.start_near(&best.function));
+        validated.best.iter().for_each(|best| solver.learn_from(best));
         let validation = validated.best.map(|best| (best.error, best.method));
         Ok(Chosen { penalty, lam: validated.lam, curve: validated.curve, validation, progress: Progress::Ready(solver) })
     }

@@ -7,6 +7,7 @@ use crate::budget::Budget;
 use crate::inputs::Sample;
 use crate::model::Function;
 use crate::operator::Penalty;
+use crate::select::folds::Best;
 use crate::{Options, Report, Result, kernel, network, ridges};
 
 /// Solves one penalty on one sample, for any lam. Each call starts from the one before.
@@ -21,8 +22,8 @@ pub trait Solver: Send {
     /// A solver of the same problem on a part of its sample.
     fn on_part(&self, part: &Sample, seed: u64, job: &Job) -> Result<Box<dyn Solver>>;
 
-    /// Takes note of a function that is near the next solution.
-    fn start_near(&mut self, _function: &Function) {}
+    /// Takes note of how the folds did at the lam that comes next.
+    fn learn_from(&mut self, _best: &Best) {}
 
     /// Solves well enough to validate a positive `lam`.
     fn follow(&mut self, lam: f64, job: &Job) -> Result<Function>;

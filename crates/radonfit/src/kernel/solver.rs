@@ -31,7 +31,7 @@ impl KernelSolver {
     }
 
     fn minimize(&mut self, terms: &Terms, lam: f64, gap: f64, job: &Job) -> Result<Minimum<Function>> {
-        let goal = Goal { gap, heaviest: 1e8 };
+        let goal = Goal { gap, lightest: 1e-8, heaviest: 1e10 };
         let minimum = minimize(terms, self.fitted.clone(), goal, job, |Step { weights, targets, .. }| {
             let values = faer::Mat::from_fn(targets.len(), 1, |i, _| targets[i]);
             let basis = self.basis.reweighted(weights);

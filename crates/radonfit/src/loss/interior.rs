@@ -13,6 +13,8 @@ use super::{Kink, Terms};
 use crate::Result;
 
 const MOST_STEPS: usize = 100;
+/// An objective below this for each point is mostly rounding, or the ridge on `f`.
+const LEAST_SIZE: f64 = 1e-8;
 /// How far a fit may break a bound, as a share of the spread of the targets.
 pub const VIOLATION_TOL: f64 = 1e-6;
 
@@ -46,7 +48,9 @@ pub struct Minimum<T> {
 #[derive(Clone, Copy)]
 pub struct Goal {
     pub gap: f64,
-    /// Weights stay between this and its reciprocal. A narrower range costs steps, not accuracy.
+    /// The least and the greatest curvature of a point's model. A narrower range costs steps, not
+    /// accuracy; a wider one magnifies a solver's rounding.
+    pub lightest: f64,
     pub heaviest: f64,
 }
 
@@ -61,7 +65,7 @@ impl State {
     /// Near the central path at `mu`, for the value `f`.
     fn new(kink: Kink, f: f64, mu: f64) -> Self {
         let Kink { at, left, right, rounding } = kink;
-        let widest = ((right - left) / 2.0).min(1.0);
+        let widest = ((right - left) / 2.0).min(mu.max(1.0));
         let margin = |beyond: f64| (mu / beyond.max((mu * rounding).sqrt())).min(widest);
         let low = if left.is_finite() { left + margin(rounding * left - (f - at)) } else { left };
         let high = if right.is_finite() { right - margin(f - at - rounding * right) } else { right };
@@ -80,6 +84,15 @@ impl State {
         let [left, right] = self.room(kink);
         let give = kink.rounding + self.slacks[0] / left + self.slacks[1] / right;
         ((give + heaviest.recip()).recip(), kink.at + kink.rounding * self.u + mu / right - mu / left)
+    }
+
+    /// How many times over a change of `u` would use up its room, and the slacks theirs.
+    fn overshoots(self, kink: Kink, mu: f64, change: f64) -> [f64; 2] {
+        let (room, slack_changes) = (self.room(kink), self.slack_changes(kink, mu, change));
+        let sides = (0..2).filter(|&side| room[side].is_finite());
+        sides.fold([1e-9; 2], |[of_u, of_slacks], side| {
+            [of_u.max([-change, change][side] / room[side]), of_slacks.max(-slack_changes[side] / self.slacks[side])]
+        })
     }
 
     /// The changes of the slacks that go with a change of `u`.
@@ -123,84 +136,122 @@ fn trusted_length(terms: &Terms, fitted: &[f64], next: &[f64], floor: f64, mut l
     length
 }
 
+/// The iterate of the method.
+struct Path<'a> {
+    terms: &'a Terms,
+    goal: Goal,
+    /// Where the smooth part is expanded.
+    fitted: Vec<f64>,
+    states: Vec<State>,
+    mu: f64,
+}
+
+impl Path<'_> {
+    fn centre(&mut self, mu: f64) {
+        self.mu = mu;
+        self.states = self.terms.kinks.iter().map(|k| State::new(k.kink, self.fitted[k.point], mu)).collect();
+    }
+
+    /// The slope and the curvature of each point's quadratic model, at its present value.
+    fn models(&self) -> Vec<[f64; 2]> {
+        let model = |[_, slope, curvature]: [f64; 3]| [slope, curvature.max(0.0) + self.goal.lightest];
+        let mut models: Vec<[f64; 2]> = self.terms.smooth(&self.fitted).into_iter().map(model).collect();
+        for (&Weighted { point, weight, kink }, state) in self.terms.kinks.iter().zip(&self.states) {
+            let (stiffness, rest) = state.spring(kink, self.mu, self.goal.heaviest);
+            models[point][0] += weight * (state.u + stiffness * (self.fitted[point] - rest));
+            models[point][1] += weight * stiffness;
+        }
+        models
+    }
+
+    /// The change of each multiplier that goes with the values `next`.
+    fn changes(&self, next: &[f64]) -> Vec<f64> {
+        let change = |(k, state): (&Weighted, &State)| {
+            let (stiffness, rest) = state.spring(k.kink, self.mu, self.goal.heaviest);
+            stiffness * (next[k.point] - rest)
+        };
+        self.terms.kinks.iter().zip(&self.states).map(change).collect()
+    }
+
+    /// Steps towards `next`, and returns the share of the way that every variable could go.
+    fn advance(&mut self, next: &[f64], changes: &[f64]) -> f64 {
+        let steps = || self.terms.kinks.iter().zip(changes);
+        let overshoots: Vec<[f64; 2]> =
+            steps().zip(&self.states).map(|((k, &change), state)| state.overshoots(k.kink, self.mu, change)).collect();
+        let worst = overshoots.iter().flatten().copied().fold(0.99, f64::max);
+        let length = trusted_length(self.terms, &self.fitted, next, self.goal.lightest, 0.99 / worst);
+        // No equation has to hold along the way, so what has room goes further than the rest.
+        let own = |overshoot: f64| (0.95 / overshoot).min(10.0 * length).clamp(length, 1.0);
+        for (((k, &change), state), [of_u, of_slacks]) in steps().zip(&mut self.states).zip(overshoots) {
+            let slack_changes = state.slack_changes(k.kink, self.mu, change);
+            state.u += own(of_u) * change;
+            (0..2).for_each(|side| state.slacks[side] += own(of_slacks) * slack_changes[side]);
+        }
+        self.fitted.iter_mut().zip(next).for_each(|(f, next)| *f += length * (next - *f));
+        // After a short step, the next one aims closer to the central path.
+        self.mu = complementarity(&self.terms.kinks, &self.states) * (1.0 - length).powi(2).clamp(0.03, 0.5);
+        length
+    }
+}
+
 /// Starts from the values `fitted`, and returns the answer that came nearest to the goal.
 pub fn minimize<T>(
     terms: &Terms,
-    mut fitted: Vec<f64>,
+    fitted: Vec<f64>,
     goal: Goal,
     job: &Job,
     mut solve: impl FnMut(Step) -> Result<Answer<T>>,
 ) -> Result<Minimum<T>> {
-    let (len, floor) = (fitted.len() as f64, goal.heaviest.recip());
-    let least_size = 1e-9 * len;
+    let len = fitted.len() as f64;
     let mut size = terms.total(&fitted).1.max(1e-3 * len);
-    let mut mu = 0.3 * size / len;
-    let mut states: Vec<State> = terms.kinks.iter().map(|k| State::new(k.kink, fitted[k.point], mu)).collect();
+    let mut highest_mu = 0.3 * size / len;
+    let mut path = Path { terms, goal, fitted, states: Vec::new(), mu: 0.0 };
+    path.centre(highest_mu);
     let shortfall = |m: &Minimum<T>| (m.gap / goal.gap).max(m.violation / goal.gap.max(0.1 * VIOLATION_TOL));
-    let mut best: Option<Minimum<T>> = None;
+    let (mut best, mut last_gain): (Option<Minimum<T>>, _) = (None, 0);
     for steps in 1.. {
         job.check()?;
-        // The model of each point's loss has this slope and curvature at its present value.
-        let mut models: Vec<[f64; 2]> =
-            terms.smooth(&fitted).into_iter().map(|[_, slope, curvature]| [slope, curvature.max(0.0) + floor]).collect();
-        for (&Weighted { point, weight, kink }, state) in terms.kinks.iter().zip(&states) {
-            let (stiffness, rest) = state.spring(kink, mu, goal.heaviest);
-            models[point][0] += weight * (state.u + stiffness * (fitted[point] - rest));
-            models[point][1] += weight * stiffness;
-        }
+        let models = path.models();
         let weights = models.iter().map(|[_, curvature]| curvature / 2.0).collect();
-        let targets = fitted.iter().zip(&models).map(|(f, [slope, curvature])| f - slope / curvature).collect();
+        let targets = path.fitted.iter().zip(&models).map(|(f, [slope, curvature])| f - slope / curvature).collect();
         let reached = best.as_ref().map_or(1.0, |best| best.gap.min(1.0));
         let answer = solve(Step { weights, targets, accuracy: 1e-3 * size * reached.max(goal.gap) })?;
 
         // A solver's error does least harm in the pull of a heavy point and the value of a light one.
-        let next: Vec<f64> = (0..fitted.len())
-            .map(|i| {
-                let [slope, curvature] = models[i];
-                (curvature * fitted[i] - slope - answer.pull[i] + answer.fitted[i]) / (curvature + 1.0)
-            })
-            .collect();
-        let changes: Vec<f64> = (terms.kinks.iter().zip(&states))
-            .map(|(k, state)| {
-                let (stiffness, rest) = state.spring(k.kink, mu, goal.heaviest);
-                stiffness * (next[k.point] - rest)
-            })
-            .collect();
-        let multipliers: Vec<f64> = states.iter().zip(&changes).map(|(state, change)| state.u + change).collect();
+        let blend = |(i, [slope, curvature]): (usize, [f64; 2])| {
+            (curvature * path.fitted[i] - slope - answer.pull[i] + answer.fitted[i]) / (curvature + 1.0)
+        };
+        let next: Vec<f64> = models.into_iter().enumerate().map(blend).collect();
+        let (changes, penalty) = (path.changes(&next), answer.penalty);
+        let multipliers: Vec<f64> = path.states.iter().zip(&changes).map(|(state, change)| state.u + change).collect();
         let slack = answer.slack + terms.slack(&answer.fitted, &answer.pull, &multipliers);
-        let latest_size = (terms.total(&answer.fitted).1 + answer.penalty).max(least_size);
+        let latest_size = (terms.total(&answer.fitted).1 + penalty).max(LEAST_SIZE * len);
         let gap = Some(slack / latest_size).filter(|gap| gap.is_finite()).unwrap_or(f64::MAX);
         let latest = Minimum { violation: terms.violation(&answer.fitted), answer, multipliers, gap, steps };
-        let leader = match best.take() {
-            Some(earlier) if shortfall(&earlier) < shortfall(&latest) => earlier,
-            _ => {
-                size = latest_size.min(1e3 * size);
-                latest
-            }
-        };
-        let patience = if leader.gap < 1e-4 { 4 } else { 25 };
-        if shortfall(&leader) <= 1.0 || steps >= MOST_STEPS.min(leader.steps + patience) {
+
+        if best.as_ref().is_none_or(|best| shortfall(&latest) < 0.8 * shortfall(best)) {
+            last_gain = steps;
+        }
+        let leader = best.take().filter(|best| shortfall(best) < shortfall(&latest)).unwrap_or(latest);
+        if leader.steps == steps {
+            size = latest_size.min(1e3 * size);
+        }
+        let patience = if leader.gap < 1e-6 && leader.violation < VIOLATION_TOL { 3 } else { 20 };
+        if shortfall(&leader) <= 1.0 || steps >= MOST_STEPS.min(last_gain + patience) {
             return Ok(Minimum { steps, ..leader });
         }
+        let least_mu = 1e-3 * leader.gap.min(1.0) * size / len;
         best = Some(leader);
 
-        let mut overshoot = 0f64;
-        for ((k, state), &change) in terms.kinks.iter().zip(&states).zip(&changes) {
-            let (room, slack_changes) = (state.room(k.kink), state.slack_changes(k.kink, mu, change));
-            for side in (0..2).filter(|&side| room[side].is_finite()) {
-                let used = [-change, change][side] / room[side];
-                overshoot = overshoot.max(used).max(-slack_changes[side] / state.slacks[side]);
-            }
+        let length = path.advance(&next, &changes);
+        if std::env::var_os("TRACE").is_some() { eprintln!("ipm {steps} mu {:.1e} gap {gap:.1e} len {length:.3}", path.mu); }
+        // A mu far below the gap would only make the weights extreme.
+        path.mu = path.mu.max(least_mu);
+        // Tight walls need large multipliers, which grow only slowly from small ones.
+        if length < 0.2 && penalty / len > 3.0 * highest_mu && terms.has_walls() {
+            (highest_mu, last_gain) = (3.0 * penalty / len, steps);
+            path.centre(highest_mu);
         }
-        let length = trusted_length(terms, &fitted, &next, floor, (0.99 / overshoot).min(1.0));
-        for ((k, state), &change) in terms.kinks.iter().zip(&mut states).zip(&changes) {
-            let slack_changes = state.slack_changes(k.kink, mu, change);
-            state.u += length * change;
-            (0..2).for_each(|side| state.slacks[side] += length * slack_changes[side]);
-        }
-        fitted.iter_mut().zip(&next).for_each(|(f, next)| *f += length * (next - *f));
-        // After a short step, the next one aims closer to the central path.
-        mu = complementarity(&terms.kinks, &states) * (1.0 - length).powi(2).clamp(0.05, 0.5);
     }
     unreachable!("the loop returns within its budget")
 }

@@ -23,6 +23,7 @@ use radonfit_numerics::Job;
 use crate::inputs::Sample;
 use crate::model::{Function, Remainder};
 use crate::operator::Penalty;
+use crate::select::folds::Best;
 use crate::solver::{Settings, Solved, Solver};
 use crate::{Report, Result};
 use problem::Problem;
@@ -30,7 +31,9 @@ use rounds::{Descent, Goal, LEAST_LAM};
 
 /// The default tolerance, and the gap aimed for, where the search is exhaustive.
 const EXHAUSTIVE: (f64, f64) = (1e-6, 1e-10);
-/// The same where it is not. The gap is of first order in the excess of the highest peak, while
+/// The same under another loss, whose extreme weights cost digits.
+const REWEIGHTED: (f64, f64) = (1e-4, 1e-8);
+/// The same where it is not exhaustive. The gap is of first order in the excess of the highest peak, while
 /// the objective's error is of second order, so it is several times that error.
 const ESTIMATED: (f64, f64) = (0.1, 2e-3);
 
@@ -71,12 +74,12 @@ impl Solver for NetworkSolver {
 
     fn on_part(&self, part: &Sample, seed: u64, job: &Job) -> Result<Box<dyn Solver>> {
         let mut problem = Problem::new(part, &self.problem.penalty, self.settings.budget, job)?;
-        problem.ridge = if problem.rank() > 1 { self.problem.ridge } else { 0.0 };
+        problem.ridge = self.problem.ridge;
         Ok(Box::new(Self::of(problem, Settings { seed, ..self.settings })))
     }
 
-    fn start_near(&mut self, function: &Function) {
-        if let (Remainder::Network(network), false) = (&function.remainder, self.problem.is_exhaustive()) {
+    fn learn_from(&mut self, best: &Best) {
+        if let (Remainder::Network(network), false) = (&best.function.remainder, self.problem.is_exhaustive()) {
             self.descent.state.neurons = self.problem.import(network);
         }
     }
@@ -92,7 +95,7 @@ impl Solver for NetworkSolver {
         let Problem { sample, basis, ridge, .. } = &*self.problem;
         self.descent.terms = sample.terms.as_ref().map(|terms| if lam == 0.0 { terms.hardened() } else { terms.clone() });
         let is_exhaustive = self.problem.is_exhaustive();
-        let (tol, aim) = if is_exhaustive { EXHAUSTIVE } else { ESTIMATED };
+        let (tol, aim) = match (is_exhaustive, &sample.terms) { (true, None) => EXHAUSTIVE, (true, Some(_)) => REWEIGHTED, (false, _) => ESTIMATED };
         let tol = self.settings.tol.unwrap_or(tol);
         let (outcome, state) = self.descent.solve(Goal { lam: working, tol, aim: aim.min(tol) }, job)?;
 

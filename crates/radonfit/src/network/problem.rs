@@ -100,7 +100,7 @@ impl Problem {
 
     /// Whether the best neuron can be found for certain.
     pub fn is_exhaustive(&self) -> bool {
-        self.rank() == 0 || (self.rank() == 1 && self.shape.is_none())
+        self.rank() == 0 || (self.rank() == 1 && self.shape.is_none() && self.ridge == 0.0)
     }
 
     /// Whether the neurons have corners, at which descent stalls unless they are rounded.

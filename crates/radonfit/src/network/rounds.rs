@@ -130,7 +130,7 @@ impl Descent {
         let (line, state, lam) = (Line::new(&self.problem), &mut self.state, goal.working_lam());
         if let Some(terms) = &self.terms {
             let settle = |state: &mut State| Ok((lam / line.settle(state, lam, job)?).min(1.0));
-            return state.minimize(&self.problem, terms, lam, goal.aim.max(goal.tol / 100.0), job, settle);
+            return state.minimize(&self.problem, terms, lam, goal.aim, job, settle);
         }
         let (mut rounds, mut stalls, mut least) = (0, 0, f64::INFINITY);
         loop {

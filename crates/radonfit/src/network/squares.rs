@@ -77,7 +77,7 @@ fn shares(problem: &Problem, ridge: f64) -> Vec<f64> {
 pub fn validated_ridge(problem: &Problem) -> Option<f64> {
     let Problem { basis, sample, spreads, .. } = problem;
     let is_determined = problem.len() > 5 * problem.rank() && basis.thinnest > 1e-3;
-    if is_determined || problem.rank() <= 1 || problem.penalty.null_order != 2 || sample.terms.is_some() {
+    if is_determined || problem.rank() == 0 || problem.penalty.null_order != 2 || sample.terms.is_some() {
         return None;
     }
     let full = basis.correlate(sample.values.as_ref());

@@ -52,8 +52,9 @@ impl State {
         job: &Job,
         mut solve: impl FnMut(&mut Self) -> Result<f64>,
     ) -> Result<Outcome> {
-        let start = self.residual.fitted.clone();
-        let minimum = minimize(terms, start, Goal { gap, heaviest: 1e6 }, job, |Step { weights, targets, .. }| {
+        let goal = Goal { gap, lightest: 1e-6, heaviest: if terms.has_walls() { 1e7 } else { 1e4 } };
+let start = self.residual.fitted.clone();
+        let minimum = minimize(terms, start, goal, job, |Step { weights, targets, .. }| {
             self.squares = Squares::new(problem.basis.reweighted(weights), targets);
             let share = solve(self)?;
             let Residual { pull, fitted, aligned, .. } = self.residual.clone();

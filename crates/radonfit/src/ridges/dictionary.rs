@@ -6,11 +6,12 @@ use std::ops::Range;
 
 use faer::Mat;
 use radonfit_numerics::cubics::Cells;
-use radonfit_numerics::dense::{add_scaled, chunks, product, row_blocks};
+use radonfit_numerics::dense::{add_scaled, chunks, dot, product, row_blocks};
+use radonfit_numerics::elementary::powers;
 use radonfit_numerics::{Job, Points, Stopped};
 
 use super::axis::{Axis, order_of_sums};
-use super::sphere;
+use super::sphere::Sphere;
 use crate::Result;
 use crate::model::Profiles;
 use crate::operator::Penalty;
@@ -24,8 +25,8 @@ const MARGIN: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Resolution {
-    directions: usize,
-    cells: usize,
+    pub directions: usize,
+    pub cells: usize,
     by_sums: bool,
 }
 
@@ -36,7 +37,7 @@ impl Resolution {
             0 | 1 => (1, 1.0, 3.0),
             2 => (32, 2.0, 2.0),
             3 => (128, 3.0, 1.7),
-            _ => ((3 * dim).clamp(256, 2048), 3.0, 1.3),
+            _ => ((3 * dim).clamp(256, 2048), 3.0, 1.15),
         };
         // A smooth ridge needs a few cells to its length, and gains quickly from more.
         let is_smooth = penalty.operator.growth() > 4.0;
@@ -74,8 +75,8 @@ pub struct Dictionary {
     pub penalty: Penalty,
     pub points: Points,
     pub axis: Axis,
-    /// Unit columns, and the middle and the half-width of the points' projections on each.
-    pub units: Mat<f64>,
+    pub sphere: Sphere,
+    /// The middle and the half-width of the points' projections on each direction.
     pub middles: Vec<f64>,
     pub halves: Vec<f64>,
     /// A row for each point, which ends in 1, and columns that take it to positions among cells.
@@ -84,12 +85,11 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn new(points: &Points, penalty: &Penalty, resolution: Resolution, settings: Settings, job: &Job) -> Result<Self> {
-        let Resolution { directions, cells, .. } = resolution;
+    pub fn new(points: &Points, penalty: &Penalty, sphere: Sphere, cells: usize, settings: Settings, job: &Job) -> Result<Self> {
+        let (units, directions) = (&sphere.units, sphere.weights.len());
         let (len, dim) = (points.len(), points.dim());
         let bytes = 8.0 * (directions as f64 * (8 * (cells + 100) + 3 * dim) as f64 + len as f64 * (2 * dim + 40) as f64);
         settings.budget.require(bytes, || format!("sampling {directions} directions"))?;
-        let units = sphere::directions(dim, directions, settings.seed);
         let ranges = job.map(chunks(directions, BATCH), |batch| {
             let mut ranges = vec![(f64::MAX, f64::MIN); batch.len()];
             for rows in chunks(len, TILE) {
@@ -113,7 +113,7 @@ impl Dictionary {
             coordinates: Mat::from_fn(len, dim + 1, |i, j| if j < dim { points.point(i)[j] } else { 1.0 }),
             planes: Mat::from_fn(dim + 1, directions, plane),
             axis,
-            units,
+            sphere,
             middles,
             halves,
         })
@@ -123,9 +123,16 @@ impl Dictionary {
         self.middles.len()
     }
 
-    /// The weight of each offset in the mean over the sphere of an integral over the line.
-    pub fn measure(&self) -> Vec<f64> {
-        self.axis.widths.iter().map(|width| width / self.directions() as f64).collect()
+    /// For each direction, the size of its part of `L_R f`, if `|g|` is capped at `peak`.
+    pub fn importance(&self, pull: &[f64], peak: f64, p: f64, job: &Job) -> Result<Vec<f64>, Stopped> {
+        let mut g = self.analyse(pull, job)?;
+        let size = |j| {
+            let column = g.col_as_slice_mut(j);
+            column.iter_mut().for_each(|g| *g = (g.abs() / peak).min(1.0));
+            powers(column, p / (p - 1.0));
+            dot(column, &self.axis.widths).powf(crate::network::rounds::knob("EX", 0.7))
+        };
+        Ok((0..self.directions()).map(size).collect())
     }
 
     fn positions(&self, rows: Range<usize>, batch: Range<usize>) -> Mat<f64> {
@@ -189,7 +196,7 @@ impl Dictionary {
             coefficients.col_iter().flat_map(|column| column.iter().copied()).collect::<Vec<f64>>()
         })?;
         Ok(Profiles {
-            directions: self.units.col_iter().flat_map(|unit| unit.iter().map(move |entry| entry / step)).collect(),
+            directions: self.sphere.units.col_iter().flat_map(|unit| unit.iter().map(move |entry| entry / step)).collect(),
             offsets: self.middles.iter().map(|middle| middle / step).collect(),
             splines: splines + 2 * tail,
             tail,

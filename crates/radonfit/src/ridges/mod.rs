@@ -26,11 +26,13 @@ use crate::loss::interior::{Answer, Goal, Step, minimize};
 use crate::model::{Function, Remainder};
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
+use crate::select::folds::Best;
 use crate::select::shuffled;
 use crate::solver::{Settings, Solved, Solver};
 use crate::{Report, Result};
 use dictionary::{Dictionary, Resolution};
 use newton::{Dual, Primal, Squares};
+use sphere::Sphere;
 
 const DEFAULT_TOL: f64 = 1e-6;
 /// By default the sampling error must be below this share of the spread of the targets, or else
@@ -52,6 +54,8 @@ pub struct RidgeSolver {
     dictionary: Dictionary,
     dual: Dual,
     fitted: Vec<f64>,
+    /// The error that validation found, if there was any.
+    validated: f64,
 }
 
 /// The solution on one sampling.
@@ -64,16 +68,17 @@ struct Sampled {
 
 impl RidgeSolver {
     pub fn new(sample: &Sample, penalty: &Penalty, settings: Settings, job: &Job) -> Result<Self> {
-        let resolution = Resolution::at(0, sample.points.dim(), penalty);
+        let Resolution { directions, cells, .. } = Resolution::at(0, sample.points.dim(), penalty);
+let sphere = Sphere::even(sample.points.dim(), directions, settings.seed);
         Ok(Self {
             basis: Basis::of(sample, penalty.null_order, settings.budget, job)?,
-            dictionary: Dictionary::new(&sample.points, penalty, resolution, settings, job)?,
+            dictionary: Dictionary::new(&sample.points, penalty, sphere, cells, settings, job)?,
             dual: Dual::new(sample.len(), settings),
             fitted: vec![0.0; sample.len()],
             sample: sample.clone(),
             penalty: penalty.clone(),
             settings,
-            level: 0,
+            level: 0, validated: 0.0,
         })
     }
 
@@ -83,11 +88,27 @@ impl RidgeSolver {
 
     fn move_to(&mut self, level: usize, job: &Job) -> Result<()> {
         if level != self.level {
-            let settings = Settings { seed: self.settings.seed.wrapping_add(1000 * level as u64), ..self.settings };
-            self.dictionary = Dictionary::new(&self.sample.points, &self.penalty, self.resolution(level), settings, job)?;
+            let (Resolution { directions, cells, .. }, points) = (self.resolution(level), &self.sample.points);
+            let seed = self.settings.seed.wrapping_add(1000 * level as u64);
+            let sphere = match points.dim() > 3 && self.dual.steps > 0 {
+                true => self.focus(directions, seed, job)?,
+                false => Sphere::even(points.dim(), directions, seed),
+            };
+            self.dictionary = Dictionary::new(points, &self.penalty, sphere, cells, self.settings, job)?;
             self.level = level;
         }
         Ok(())
+    }
+
+    /// About `count` fresh directions, drawn from a larger pool by what the present solution has there.
+    fn focus(&self, count: usize, seed: u64, job: &Job) -> Result<Sphere> {
+        let Self { dictionary, penalty, settings, dual: Dual { pull, .. }, .. } = self;
+        // Between the directions that shaped it, a pull may have much higher peaks.
+        let peak = dictionary.analyse(pull, job)?.norm_max().max(f64::MIN_POSITIVE);
+        let importance = dictionary.importance(pull, peak, settings.p, job)?;
+        let pool = dictionary.sphere.around(&importance, (count * 6).min(count + 100_000), seed, job)?;
+        let pool = Dictionary::new(&self.sample.points, penalty, pool, self.resolution(0).cells, *settings, job)?;
+        Ok(pool.sphere.thinned(&pool.importance(pull, peak, settings.p, job)?, count))
     }
 
     /// The coarsest level that can express this many degrees of freedom.
@@ -114,7 +135,7 @@ impl RidgeSolver {
                 (primal, gap, None)
             }
             Some(terms) => {
-                let goal = Goal { gap, heaviest: 1e7 };
+                let goal = Goal { gap, lightest: 1e-7, heaviest: 1e8 };
                 let minimum = minimize(terms, self.fitted.clone(), goal, job, |Step { weights, targets, accuracy }| {
                     dual.forget_weights();
                     let squares = Squares { basis: &basis.reweighted(weights), targets: &targets, lam };
@@ -152,7 +173,7 @@ impl RidgeSolver {
     /// About the error of predicting new data.
     fn noise(&self, interpolates: bool) -> f64 {
         if self.sample.terms.is_none() || interpolates {
-            return self.dual.cross_validation_error();
+            return self.dual.cross_validation_error().max(self.validated);
         }
         let residuals = self.sample.residuals(&self.fitted);
         let sizes = residuals.col(0).iter().map(|r| r.abs()).zip(self.sample.weights.iter().copied());
@@ -172,6 +193,10 @@ impl Solver for RidgeSolver {
 
     fn on_part(&self, part: &Sample, seed: u64, job: &Job) -> Result<Box<dyn Solver>> {
         Ok(Box::new(Self::new(part, &self.penalty, Settings { seed, ..self.settings }, job)?))
+    }
+
+    fn learn_from(&mut self, best: &Best) {
+        self.validated = best.error.sqrt();
     }
 
     fn follow(&mut self, lam: f64, job: &Job) -> Result<Function> {
@@ -201,6 +226,7 @@ impl Solver for RidgeSolver {
                 (dot(&changes, &changes) / changes.len() as f64).sqrt() / 2.0
             });
             let allowed = self.settings.tol.unwrap_or_else(|| SAMPLING_TOL.max(self.noise(lam == 0.0) / 10.0));
+if std::env::var_os("LEV").is_some() { eprintln!("   level J {} err {error:.4} allowed {allowed:.4} steps {} dof {:.0}", self.dictionary.directions(), self.dual.steps, self.dual.freedom()); }
             let report = Report::of_gap(sampled.gap, sampled.violation, tol);
             let is_cheap = self.resolution(self.level + 1).operations(len) < CHEAP;
             let is_done = error <= if is_cheap && dim <= 3 { SAMPLING_AIM.min(allowed) } else { allowed };

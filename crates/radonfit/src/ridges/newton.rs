@@ -72,7 +72,6 @@ pub struct Dual {
 struct Norm<'a> {
     dictionary: &'a Dictionary,
     g: Mat<f64>,
-    measure: Vec<f64>,
     c: f64,
     q: f64,
     job: Job,
@@ -90,8 +89,9 @@ impl Norm<'_> {
                 z.extend(self.g.col_as_slice(j).iter().zip(change).map(|(g, change)| (g + length * change) * c.recip()));
                 weighted.clone_from(&z);
                 powers(&mut weighted, self.q - 2.0);
-                weighted.iter_mut().zip(change.iter().zip(&self.measure)).for_each(|(power, (change, m))| *power *= change * m);
-                sums = [sums[0] + dot(&weighted, &z), sums[1] + dot(&weighted, change)];
+                weighted.iter_mut().zip(change.iter().zip(&self.dictionary.axis.widths)).for_each(|(power, (change, m))| *power *= change * m);
+                let share = self.dictionary.sphere.weights[j];
+sums = [sums[0] + share * dot(&weighted, &z), sums[1] + share * dot(&weighted, change)];
             }
             sums
         })?;
@@ -107,12 +107,13 @@ impl Norm<'_> {
     /// The second derivative by each entry of `g`.
     fn curvatures(&self) -> Result<Mat<f64>, Stopped> {
         let mut curvatures = self.g.clone();
-        self.job.for_each(row_blocks(curvatures.as_mut().transpose_mut(), BLOCK), |(_, block)| {
-            for column in block.transpose_mut().col_iter_mut() {
+        self.job.for_each(row_blocks(curvatures.as_mut().transpose_mut(), BLOCK), |(directions, block)| {
+            for (j, column) in directions.zip(block.transpose_mut().col_iter_mut()) {
+let factor = self.dictionary.sphere.weights[j] * (self.q - 1.0) / self.c;
                 let column = column.try_as_col_major_mut().expect("contiguous columns").as_slice_mut();
                 column.iter_mut().for_each(|g| *g *= self.c.recip());
                 powers(column, self.q - 2.0);
-                column.iter_mut().zip(&self.measure).for_each(|(power, m)| *power *= m * ((self.q - 1.0) / self.c));
+                column.iter_mut().zip(&self.dictionary.axis.widths).for_each(|(power, width)| *power *= width * factor);
             }
         })?;
         Ok(curvatures)
@@ -147,8 +148,8 @@ impl Dual {
     }
 
     fn norm<'a>(&self, dictionary: &'a Dictionary, pull: &[f64], lam: f64, job: &Job) -> Result<Norm<'a>, Stopped> {
-        let (g, measure) = (dictionary.analyse(pull, job)?, dictionary.measure());
-        Ok(Norm { dictionary, g, measure, c: lam * self.p, q: self.p / (self.p - 1.0), job: dictionary.share(job) })
+        let g = dictionary.analyse(pull, job)?;
+        Ok(Norm { dictionary, g, c: lam * self.p, q: self.p / (self.p - 1.0), job: dictionary.share(job) })
     }
 
     /// The lam at which the ridges would take about a thirtieth of the polynomial's residual.
@@ -173,7 +174,7 @@ impl Dual {
         let stages = if is_near { 0 } else { (q / EASY_EXPONENT).log2().ceil().max(0.0) as i32 };
         for stage in (1..=if is_cold { stages } else { stages.min(2) }).rev() {
             norm.q = q / 2f64.powi(stage);
-            self.descend(&mut norm, squares, &|objective| (0.03 * objective).max(allowed(objective)).min(100.0 * allowed(objective)).max(1e-3 * objective.min(squares.targets.len() as f64)), job)?;
+            self.descend(&mut norm, squares, &|objective| allowed(objective).max(0.02 * objective.min(squares.targets.len() as f64)), job)?;
         }
         norm.q = q;
         self.descend(&mut norm, squares, &allowed, job)

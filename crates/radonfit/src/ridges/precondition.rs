@@ -13,6 +13,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::dictionary::Dictionary;
 use super::newton::Squares;
+use super::sphere::draw;
 use crate::kernel::{Factor, Problem};
 use crate::solver::Settings;
 use crate::{Error, Result};
@@ -97,10 +98,10 @@ impl Preconditioner {
 
     fn kernel(&self, dictionary: &Dictionary, curvatures: &Mat<f64>, squares: &Squares, job: &Job) -> Result<Option<Inverse>> {
         let Dictionary { axis, penalty, points, halves, .. } = dictionary;
-        let (measure, mut sum, mut total) = (dictionary.measure(), 0.0, 0.0);
+        let (mut sum, mut total) = (0.0, 0.0);
         for (j, half) in halves.iter().enumerate() {
-            for k in (0..measure.len()).filter(|&k| axis.offsets[k].abs() <= 0.8 * half + axis.step) {
-                (sum, total) = (sum + curvatures[(k, j)], total + measure[k]);
+            for k in (0..axis.offsets.len()).filter(|&k| axis.offsets[k].abs() <= 0.8 * half + axis.step) {
+                (sum, total) = (sum + curvatures[(k, j)], total + axis.widths[k] * dictionary.sphere.weights[j]);
             }
         }
         let scale = (sum / total * penalty.ln_ridge_kernel().exp()).clamp(1e-50, 1e50);
@@ -114,7 +115,7 @@ impl Preconditioner {
 
     fn ridges(&self, dictionary: &Dictionary, curvatures: &Mat<f64>, squares: &Squares, job: &Job) -> Result<Inverse> {
         let (points, ridge) = (&dictionary.points, dictionary.penalty.ridge());
-        let drawn = draw(dictionary, curvatures, self.rank);
+        let drawn = draw_ridges(dictionary, curvatures, self.rank);
         let (len, count) = (points.len(), drawn.len());
         let bytes = 8.0 * (len + count) as f64 * count as f64;
         self.settings.budget.require(bytes, || format!("a sample of {count} ridges on {len} points"))?;
@@ -122,7 +123,7 @@ impl Preconditioner {
         let mut ridges = Mat::zeros(len, count);
         job.for_each(row_blocks(ridges.as_mut().transpose_mut(), 16), |(columns, block)| {
             let drawn = &drawn[columns];
-            let units = Mat::from_fn(points.dim(), drawn.len(), |i, c| dictionary.units[(i, drawn[c].0)]);
+            let units = Mat::from_fn(points.dim(), drawn.len(), |i, c| dictionary.sphere.units[(i, drawn[c].0)]);
             let mut values = product(points.matrix(), units.as_ref());
             for (c, &(_, offset, _)) in drawn.iter().enumerate() {
                 values.col_as_slice_mut(c).iter_mut().for_each(|projection| *projection -= offset);
@@ -178,7 +179,7 @@ impl Preconditioner {
 }
 
 /// At most about `count` ridges: each one's direction, its offset, and the curvature it stands for.
-fn draw(dictionary: &Dictionary, curvatures: &Mat<f64>, count: usize) -> Vec<(usize, f64, f64)> {
+fn draw_ridges(dictionary: &Dictionary, curvatures: &Mat<f64>, count: usize) -> Vec<(usize, f64, f64)> {
     let axis = &dictionary.axis;
     // The root favours weak ridges, for the strong ones overlap.
     let scores = Mat::from_fn(curvatures.nrows(), curvatures.ncols(), |k, j| {
@@ -188,14 +189,8 @@ fn draw(dictionary: &Dictionary, curvatures: &Mat<f64>, count: usize) -> Vec<(us
     let rate = count as f64 / scores.sum().max(f64::MIN_POSITIVE);
     let (mut drawn, mut credit) = (Vec::new(), 0.5);
     for (j, middle) in dictionary.middles.iter().enumerate() {
-        for (k, score) in scores.col_as_slice(j).iter().enumerate() {
-            let chance = (rate * score).min(1.0);
-            credit += chance;
-            if credit >= 1.0 {
-                credit -= 1.0;
-                drawn.push((j, middle + axis.offsets[k], curvatures[(k, j)] / chance));
-            }
-        }
+        let chosen = draw(scores.col_as_slice(j).iter().copied(), rate, &mut credit);
+        drawn.extend(chosen.into_iter().map(|(k, chance)| (j, middle + axis.offsets[k], curvatures[(k, j)] / chance)));
         // A steady count for each direction would draw the same offsets in all.
         credit = (credit + 0.618_033_988_749_895) % 1.0;
     }
