@@ -14,12 +14,15 @@ pub mod job;
 pub mod lasso;
 pub mod lbfgs;
 pub mod memory;
+pub mod multipole;
+pub mod neighbours;
 pub mod pairs;
 pub mod piecewise;
 pub mod points;
 pub mod quadrature;
 pub mod radial;
 pub mod ridges;
+pub mod sparse_inverse;
 pub mod spectrum;
 pub mod symmetric;
 

@@ -25,8 +25,15 @@ macro_rules! vectorized {
         }
     };
     (@enter $simd:ident, $body:expr) => {
-        pulp::Simd::vectorize($simd, #[inline(always)] || $body)
+        pulp::Simd::vectorize($simd, $crate::simd::once(#[inline(always)] || $body))
     };
+}
+
+/// Makes a closure one that is called only once. Any other is called through a shim, which the
+/// compiler may leave as a function of its own, without the instruction set.
+#[inline(always)]
+pub fn once<T>(closure: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    closure
 }
 
 macro_rules! vector_type {

@@ -39,11 +39,12 @@ pub struct Settings {
     pub tol: Option<f64>,
     pub seed: u64,
     pub budget: Budget,
+    pub method: crate::Solver,
 }
 
 impl Settings {
     pub fn new(options: &Options) -> Self {
-        Self { p: options.p, tol: options.tol, seed: options.random_state, budget: Budget(options.memory_limit) }
+        Self { p: options.p, tol: options.tol, seed: options.random_state, budget: Budget(options.memory_limit), method: options.solver }
     }
 }
 

@@ -6,24 +6,31 @@
 use radonfit_numerics::Job;
 
 use super::dense;
+use super::iterative::HeldOut;
+use super::method::Kind;
 use super::problem::{LeaveOut, Problem, Solution, scan_step};
 use super::setting::Setting;
-use crate::select::{Trial, best, refine, scan};
+use crate::select::{Trial, best, descend, refine, scan};
 use crate::Result;
 use crate::operator::Penalty;
 
 /// In the sample's units this smooths moderately, whatever the operator.
 const FIRST_LAM: f64 = 0.1;
 
+/// The points that an iterative problem holds out: as a pilot, and at full size.
+const HELD_OUT: [usize; 2] = [1500, 6000];
+
 pub struct Chosen {
     pub problem: Problem,
     pub solution: Solution,
     pub curve: Vec<Trial>,
+    /// The validation of an iterative solution, which has none of its own.
+    pub held_out: Option<HeldOut>,
 }
 
 /// The trials of a pilot problem: at the user's lam, or else over the whole range.
 pub fn try_pilot(setting: &Setting, problem: &Problem, job: &Job) -> Result<Vec<Trial>> {
-    let attempt = &mut |lam| setting.attempt(problem, lam, job);
+    let attempt = &mut |lam| Ok(setting.attempt(problem, lam, HELD_OUT[0], job)?.0);
     let mut trials = match setting.fixed_lam(&problem.penalty) {
         Some(lam) => vec![attempt(lam)?],
         None => scan(FIRST_LAM, scan_step(&problem.penalty, problem.points.dim()), problem.points.len(), attempt)?,
@@ -36,21 +43,24 @@ pub fn try_pilot(setting: &Setting, problem: &Problem, job: &Job) -> Result<Vec<
 pub fn solve(setting: &Setting, penalty: &Penalty, pilot: &[Trial], job: &Job) -> Result<Chosen> {
     let sample = &setting.prepared.sample;
     job.stage("solving");
-    let problem = setting.problem(sample, penalty, job)?;
+    let mut problem = setting.problem(sample, penalty, job)?;
     let any_lam = problem.is_polynomial().then_some(FIRST_LAM);
     if let Some(lam) = setting.fixed_lam(penalty).or(any_lam) {
-        let solution = Solution { factor: None, ..problem.solve(lam, LeaveOut::Some, job)? };
-        return Ok(Chosen { problem, solution, curve: Vec::new() });
+        let solution = problem.solve_surely(lam, LeaveOut::Some, job)?;
+        return Ok(Chosen { problem, solution, curve: Vec::new(), held_out: None });
+    }
+    if problem.is_iterative() {
+        return follow_held_out(setting, problem, pilot, job);
     }
     let is_whole = setting.pilot_len() == sample.len();
-    if !is_whole && !setting.is_line() {
+    if !is_whole && setting.kind != Kind::Line {
         return follow_sketches(setting, problem, pilot, job);
     }
 
     job.stage("choosing lam");
     let attempt = &mut |lam| {
         job.advance(1.0 / 30.0);
-        setting.attempt(&problem, lam, &job.silent())
+        Ok(setting.attempt(&problem, lam, 0, &job.silent())?.0)
     };
     let mut curve = pilot.to_vec();
     if !is_whole || curve.is_empty() {
@@ -59,7 +69,30 @@ pub fn solve(setting: &Setting, penalty: &Penalty, pilot: &[Trial], job: &Job) -
     refine(&mut curve, 5, attempt)?;
     let lam = best(&curve).map_or(FIRST_LAM, |trial| trial.lam);
     let solution = Solution { factor: None, ..problem.solve(lam, LeaveOut::All, job)? };
-    Ok(Chosen { problem, solution, curve })
+    Ok(Chosen { problem, solution, curve, held_out: None })
+}
+
+fn follow_held_out(setting: &Setting, mut problem: Problem, pilot: &[Trial], job: &Job) -> Result<Chosen> {
+    job.stage("choosing lam");
+    let mut validations = Vec::new();
+    let attempt = &mut |lam| {
+        job.advance(0.15);
+        let (trial, held_out) = setting.attempt(&problem, lam, HELD_OUT[1], job)?;
+        validations.push((lam, held_out));
+        Ok(trial)
+    };
+    let step = scan_step(&problem.penalty, problem.points.dim());
+    let mut curve = match best(pilot).filter(|trial| trial.error.is_finite()) {
+        Some(leader) if leader.freedom > 0.02 => descend(leader.lam, step.sqrt(), attempt)?,
+        Some(_) => descend(first_lam(pilot), step, attempt)?,
+        None => scan(FIRST_LAM, step, problem.points.len(), attempt)?,
+    };
+    refine(&mut curve, 1, attempt)?;
+    let lam = best(&curve).map_or(FIRST_LAM, |trial| trial.lam);
+    job.stage("solving");
+    let solution = problem.solve_surely(lam, LeaveOut::Some, job)?;
+    let held_out = validations.into_iter().find(|(tried, _)| *tried == lam).and_then(|(_, held_out)| held_out);
+    Ok(Chosen { problem, solution, curve, held_out })
 }
 
 fn follow_sketches(
@@ -97,7 +130,7 @@ fn follow_sketches(
         lam = next;
     }
     let solution = kept.expect("the first trial leads until another beats it");
-    Ok(Chosen { problem, solution, curve })
+    Ok(Chosen { problem, solution, curve, held_out: None })
 }
 
 /// The lam of a sketch around `center` that is worth another factorisation, if any is.

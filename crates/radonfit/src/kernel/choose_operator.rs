@@ -4,11 +4,10 @@
 use radonfit_numerics::Job;
 
 use super::choose_lam::{self, Chosen};
-use super::dense;
+use super::method::Kind;
 use super::setting::Setting;
-use crate::budget::Budget;
 use crate::operator::Penalty;
-use crate::select::penalty::{Candidates, MARGIN, candidates, pilot};
+use crate::select::penalty::{Candidates, MARGIN, candidates};
 use crate::select::{Trial, best};
 use crate::{Lam, Result};
 
@@ -31,11 +30,6 @@ impl Candidate {
 }
 
 pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
-    let sample = &setting.prepared.sample;
-    if !setting.is_line() {
-        let budget = Budget(setting.options.memory_limit);
-        dense::require_memory::<f32>(sample.len(), sample.values.ncols(), budget, job)?;
-    }
     let solve = |candidate: &Candidate| choose_lam::solve(setting, &candidate.penalty, &candidate.trials, job);
     let candidates = rank(setting, job)?;
     let mut leader = &candidates[0];
@@ -52,7 +46,7 @@ pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
 
     // A pilot that did far worse than the whole sample was too sparse to show what suits it.
     let error = |chosen: &Chosen| best(&chosen.curve).map_or(f64::INFINITY, |trial| trial.error);
-    while error(&chosen) < 0.5 * leader.error {
+    while setting.kind != Kind::Iterative && error(&chosen) < 0.5 * leader.error {
         let further = candidates.iter().filter(|c| c.appetite() > leader.appetite() && c.error.is_finite());
         let Some(candidate) = further.min_by(|a, b| a.appetite().total_cmp(&b.appetite())) else { break };
         let other = solve(candidate)?;
@@ -77,13 +71,13 @@ fn rank(setting: &Setting, job: &Job) -> Result<Vec<Candidate>> {
     };
     let is_whole = setting.pilot_len() == prepared.sample.len();
     if let [penalty] = &penalties[..]
-        && (matches!(options.lam, Lam::Fixed(_)) || is_whole || setting.is_line())
+        && (matches!(options.lam, Lam::Fixed(_)) || is_whole || setting.kind == Kind::Line)
     {
         return Ok(vec![Candidate { penalty: penalty.clone(), trials: Vec::new(), error: f64::INFINITY }]);
     }
 
     job.stage("trying a sample");
-    let pilot = pilot(&prepared.sample, setting.pilot_len(), options.random_state);
+    let pilot = prepared.sample.select(&setting.pilot());
     let inner = if penalties.len() > 1 { job.serial() } else { job.silent() };
     let results = job.map(penalties.iter().enumerate(), |(position, penalty)| {
         let problem = setting.problem(&pilot, penalty, &inner)?;

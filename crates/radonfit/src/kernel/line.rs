@@ -84,7 +84,7 @@ fn solve_order<const M: usize>(problem: &Problem, lam: f64, job: &Job) -> Result
         );
     }
 
-    let mut solution = problem.trend_alone(lam);
+    let mut solution = Solution { method: "direct (state space)", ..problem.trend_alone(lam) };
     let mut derivatives = vec![0.0; problem.values.ncols() * (len + 1) * 2 * M];
     let (mut innovations, mut states) = (vec![0.0; len], vec![[0.0; M]; len]);
     for (k, pieces) in derivatives.chunks_exact_mut((len + 1) * 2 * M).enumerate() {

@@ -8,14 +8,17 @@
 mod choose_lam;
 mod choose_operator;
 mod dense;
+mod iterative;
 mod line;
+mod method;
+mod rough;
 mod problem;
 mod setting;
 mod solver;
 
 use radonfit_numerics::Job;
 
-pub use dense::Factor;
+pub use rough::RoughInverse;
 pub use problem::Problem;
 pub use solver::KernelSolver;
 
@@ -30,17 +33,22 @@ use setting::Setting;
 
 /// Solves for the squared loss, and makes every choice by leave-one-out.
 pub fn fit(prepared: &Prepared, options: &Options, job: &Job) -> Result<(Penalty, Solved, Vec<Trial>)> {
-    let setting = Setting::new(prepared, options);
-    let Chosen { problem, solution, curve } = choose_operator::choose(&setting, job)?;
+    let setting = Setting::new(prepared, options, job)?;
+    let Chosen { problem, solution, curve, held_out } = choose_operator::choose(&setting, job)?;
     let penalty = problem.penalty.clone();
-    let mut solved = summarise(problem, solution, setting.tol);
+    let mut solved = summarise(problem, solution);
+    if let Some(held_out) = held_out.filter(|held_out| !held_out.errors.is_empty()) {
+        solved.report.validation = Some(format!("{} points held out, an eighth at a time", held_out.count));
+        solved.validation = held_out.errors;
+    }
     if options.lam == Lam::Auto && solved.validation.is_empty() {
         solved.report.notes.push("There are too few points to validate lam.".into());
     }
     Ok((penalty, solved, curve))
 }
 
-fn summarise(problem: Problem, solution: Solution, tol: f64) -> Solved {
+fn summarise(problem: Problem, solution: Solution) -> Solved {
+let tol = problem.tol();
     let (lam, a) = (solution.lam, &solution.coefficients);
     // The fitted values are K a plus a polynomial, to which a is orthogonal.
     let fitted = |i: usize, k| problem.values[(i, k)] - problem.residual(&solution, i, k);
@@ -53,7 +61,7 @@ fn summarise(problem: Problem, solution: Solution, tol: f64) -> Solved {
         count => format!("leave-one-out on {count} of the points"),
     };
     let report = Report {
-        solver: problem.solver_name().into(),
+        solver: solution.method.into(),
         validation: (!left_out.errors.is_empty()).then_some(validation),
         degrees_of_freedom: Some(left_out.degrees_of_freedom),
         iterations: solution.iterations,

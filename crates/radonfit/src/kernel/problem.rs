@@ -1,10 +1,15 @@
 //! The smoothing system of one operator on one sample, ready to be solved for any lam.
 
+use std::sync::Arc;
+
 use faer::Mat;
 use radonfit_numerics::dense::select_rows;
 use radonfit_numerics::{Job, Points};
 
-use super::{dense, line};
+use super::method::{Kind, Shape};
+use super::rough::{Rough, RoughInverse};
+use super::setting::DEFAULT_TOL;
+use super::{dense, iterative, line};
 use crate::operator::Penalty;
 use crate::solver::Settings;
 use crate::model::{Function, KernelSum, Remainder, Spline};
@@ -22,6 +27,7 @@ pub order: Vec<usize>,
     /// The values less their least-squares polynomial, whose coefficients are `trend`.
     pub values: Mat<f64>,
     trend: Mat<f64>,
+    settings: Settings,
     method: Method,
 }
 
@@ -30,6 +36,7 @@ enum Method {
     Polynomial,
     Line,
     Dense(Box<dense::System>),
+    Iterative(Box<iterative::System>),
 }
 
 /// For which points a solve finds `B_mm`.
@@ -51,6 +58,9 @@ pub struct Solution {
     pub misfit: Mat<f64>,
     pub residual: f64,
     pub iterations: usize,
+    pub method: &'static str,
+    /// The degrees of freedom, where they do not follow from `inverse_diagonal`.
+    pub freedom: Option<f64>,
     /// Pairs of `m` and `B_mm`.
     pub inverse_diagonal: Vec<(usize, f64)>,
     pub spline: Option<Spline>,
@@ -63,11 +73,6 @@ pub struct LeftOut {
     pub degrees_of_freedom: f64,
 }
 
-/// Whether the solver of linear cost applies.
-pub fn is_line(points: &Points, penalty: &Penalty) -> bool {
-    points.dim() == 1 && penalty.operator.whole_order().is_some()
-}
-
 /// The factor in lam that changes the degrees of freedom about threefold, and at least 10.
 pub fn scan_step(penalty: &Penalty, dim: usize) -> f64 {
     3f64.powf(1.0 + (2.0 * penalty.smoothness() - 1.0) / dim.max(1) as f64).max(10.0)
@@ -76,27 +81,78 @@ pub fn scan_step(penalty: &Penalty, dim: usize) -> f64 {
 impl Problem {
     /// The weights are those of the basis.
     pub fn new(points: &Points, basis: Basis, mut values: Mat<f64>, penalty: &Penalty, settings: Settings, job: &Job) -> Result<Self> {
-        let (penalty, is_line) = (penalty.clone(), is_line(points, penalty));
-        if is_line {
-            line::require_memory(points.len(), values.ncols(), penalty.null_order, settings.budget)?;
+        let shape = Shape { len: points.len(), dim: points.dim(), outputs: values.ncols() };
+        let is_polynomial = basis.len() == shape.len || shape.dim == 0;
+        let (kind, penalty) = (shape.kind(penalty, settings, job)?, penalty.clone());
+        if kind == Kind::Line {
+            line::require_memory(shape.len, shape.outputs, penalty.null_order, settings.budget)?;
         }
         let trend = basis.detrend(values.as_mut());
-        let is_polynomial = basis.len() == points.len() || points.dim() == 0;
-        if is_polynomial || is_line {
-            let method = if is_polynomial { Method::Polynomial } else { Method::Line };
-            let order = (0..points.len()).collect();
-            return Ok(Self { penalty, points: points.clone(), order, basis, values, trend, method });
+        let given = Self { penalty, points: points.clone(), order: Vec::new(), basis, values, trend, settings, method: Method::Polynomial };
+        let in_order = || (0..shape.len).collect();
+        match kind {
+            _ if is_polynomial => Ok(Self { order: in_order(), ..given }),
+            Kind::Line => Ok(Self { order: in_order(), method: Method::Line, ..given }),
+            Kind::Iterative => {
+                let (system, order) = iterative::System::new(points, &given.basis, &given.penalty, settings, job)?;
+                Ok(Self { method: Method::Iterative(Box::new(system)), ..given.reordered(order) })
+            }
+            Kind::Dense => {
+                let operations = Basis::operations(shape.len, given.basis.len() as f64);
+                job.abandonable(operations, &Arc::new(given), |given, job| given.dense(job))?
+            }
         }
-        dense::require_memory::<f32>(points.len(), values.ncols(), settings.budget, job)?;
-        let operations = Basis::operations(points.len(), basis.len() as f64);
-        job.abandonable(operations, &(points.clone(), basis, values), move |(points, basis, values), job| {
-            let order = dense::Order::new(points, basis, penalty.smoothness(), settings.seed, job)?;
-            let (points, basis) = (points.select(&order.points), basis.reordered(&order.points));
-            let values = select_rows(values.as_ref(), &order.points);
-            let radial = penalty.radial(penalty.kernel_scale());
-            let method = Method::Dense(Box::new(dense::System::new(radial, &points, &basis, &order, settings.budget)));
-            Ok(Self { penalty, points, order: order.points, basis, values, trend, method })
-        })?
+    }
+
+    fn reordered(&self, order: Vec<usize>) -> Self {
+        Self {
+            penalty: self.penalty.clone(),
+            points: self.points.select(&order),
+            basis: self.basis.reordered(&order),
+            values: select_rows(self.values.as_ref(), &order),
+            order: order.iter().map(|&place| *self.order.get(place).unwrap_or(&place)).collect(),
+            trend: self.trend.clone(),
+            settings: self.settings,
+            method: Method::Polynomial,
+        }
+    }
+
+    /// The same problem for the dense solver.
+    fn dense(&self, job: &Job) -> Result<Self> {
+        let Self { penalty, settings, .. } = self;
+        let order = dense::Order::new(&self.points, &self.basis, penalty.smoothness(), settings.seed, job)?;
+        let problem = self.reordered(order.points.clone());
+        let radial = penalty.radial(penalty.kernel_scale());
+        let system = dense::System::new(radial, &problem.points, &problem.basis, &order, settings.budget);
+        Ok(Self { method: Method::Dense(Box::new(system)), ..problem })
+    }
+
+    /// Solves to the tolerance, by the dense solver if iterating does not get there. The problem
+    /// then changes to that solver's order.
+    pub fn solve_surely(&mut self, lam: f64, leave_out: LeaveOut, job: &Job) -> Result<Solution> {
+        let solution = Solution { factor: None, ..self.solve(lam, leave_out, job)? };
+        let shape = Shape { len: self.points.len(), dim: self.points.dim(), outputs: self.values.ncols() };
+        if !self.is_iterative() || solution.residual <= self.tol() || !shape.can_be_rescued(self.settings, job) {
+            return Ok(solution);
+        }
+        job.stage("solving directly");
+        *self = self.dense(job)?;
+        self.solve_surely(lam, leave_out, job)
+    }
+
+    pub fn tol(&self) -> f64 {
+        self.settings.tol.unwrap_or(DEFAULT_TOL)
+    }
+
+    pub fn is_iterative(&self) -> bool {
+        matches!(self.method, Method::Iterative(_))
+    }
+
+    /// If the problem is iterative, how `lam` does on about `wanted` held-out points.
+    pub fn hold_out(&self, lam: f64, wanted: usize, job: &Job) -> Result<Option<iterative::HeldOut>> {
+        let Method::Iterative(system) = &self.method else { return Ok(None) };
+        // Held-out points would be left undetermined by no smoothing at all.
+        system.hold_out(self, lam.max(1e-30), wanted, job).map(Some)
     }
 
     /// The rows of `matrix`, moved from the solver's order to the one in which they were given.
@@ -117,18 +173,18 @@ impl Problem {
         self.in_given_order(&Mat::from_fn(len, outputs, |i, k| self.residual(solution, i, k)))
     }
 
-    /// A factor that is good enough to precondition with, if this is a dense problem.
-    pub fn rough_factor(&self, lam: f64, job: &Job) -> Result<Option<dense::Factor>> {
-        let Method::Dense(system) = &self.method else { return Ok(None) };
-        system.rough_factor(self, lam, job).map(Some)
+    /// An inverse that is good enough to precondition with, unless the problem is trivial.
+    pub fn into_rough_inverse(self, lam: f64, job: &Job) -> Result<Option<RoughInverse>> {
+        let inverse = match &self.method {
+            Method::Dense(system) => Rough::Dense(system.rough_factor(&self, lam, job)?),
+            Method::Iterative(system) => Rough::Sparse(iterative::Preconditioner::new(system, &self, lam, job)?),
+            Method::Polynomial | Method::Line => return Ok(None),
+        };
+        Ok(Some(RoughInverse { inverse, basis: self.basis, order: self.order }))
     }
 
     pub fn is_polynomial(&self) -> bool {
         matches!(self.method, Method::Polynomial)
-    }
-
-    pub fn solver_name(&self) -> &'static str {
-        if matches!(self.method, Method::Line) { "direct (state space)" } else { "direct" }
     }
 
     pub fn solve(&self, lam: f64, leave_out: LeaveOut, job: &Job) -> Result<Solution> {
@@ -136,6 +192,7 @@ impl Problem {
             Method::Polynomial => Ok(self.trend_alone(lam)),
             Method::Line => line::solve(self, lam, job),
             Method::Dense(system) => system.solve(self, lam, leave_out, job),
+Method::Iterative(system) => system.solve(self, lam, self.tol(), job),
         }
     }
 
@@ -149,6 +206,7 @@ impl Problem {
             misfit: self.values.clone(),
             residual: 0.0,
             iterations: 0,
+method: "direct", freedom: None,
             inverse_diagonal: Vec::new(),
             spline: None,
             factor: None,
@@ -191,7 +249,7 @@ impl Problem {
         let at_most: f64 = known.iter().map(|&(i, _)| 1.0 - leverages[i]).sum();
         let unused = if at_most > 0.0 { (smoothed / at_most).clamp(0.0, 1.0) } else { 0.0 };
         let (len, terms) = (a.nrows() as f64, self.basis.len() as f64);
-        LeftOut { errors, degrees_of_freedom: len - unused * (len - terms) }
+        LeftOut { errors, degrees_of_freedom: solution.freedom.unwrap_or(len - unused * (len - terms)) }
     }
 
     /// How a solution fares in validation. One that misses `tol` has failed.
@@ -211,8 +269,7 @@ impl Problem {
             (_, Some(spline)) => Remainder::Spline(spline),
             _ => Remainder::KernelSum(KernelSum::new(
                 self.penalty, &self.points,
-                &solution.coefficients,
-            )),
+                &solution.coefficients, solution.residual)),
         };
         Function { polynomial, remainder }
     }

@@ -6,10 +6,14 @@ use super::problem::{LeaveOut, Problem, Solution};
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
 use crate::solver::Settings;
-use crate::select::penalty::pilot_len;
+use crate::select::penalty::candidates;
+use crate::select::pilot::{patches, pilot_len, thinned};
+use super::iterative::HeldOut;
+use super::method::{Kind, Shape};
+use radonfit_numerics::multipole::MAX_DIM;
 use crate::inputs::{Prepared, Sample};
 use crate::select::Trial;
-use crate::{Choice, Options, Result};
+use crate::{Options, Result, Solver};
 
 pub const DEFAULT_TOL: f64 = 1e-6;
 
@@ -17,11 +21,17 @@ pub struct Setting<'a> {
     pub prepared: &'a Prepared,
     pub options: &'a Options,
     pub tol: f64,
+    /// The solver of the first candidate at full size.
+    pub kind: Kind,
 }
 
 impl<'a> Setting<'a> {
-    pub fn new(prepared: &'a Prepared, options: &'a Options) -> Self {
-        Self { prepared, options, tol: options.tol.unwrap_or(DEFAULT_TOL) }
+    /// Fails if no solver has room.
+    pub fn new(prepared: &'a Prepared, options: &'a Options, job: &Job) -> Result<Self> {
+        let sample = &prepared.sample;
+        let shape = Shape { len: sample.len(), dim: sample.points.dim(), outputs: sample.values.ncols() };
+        let kind = shape.kind(candidates(prepared, options, shape.len.min(400))?.first(), Settings::new(options), job)?;
+        Ok(Self { prepared, options, tol: options.tol.unwrap_or(DEFAULT_TOL), kind })
     }
 
     /// The user's lam in the sample's units, unless it is to be chosen.
@@ -30,21 +40,38 @@ impl<'a> Setting<'a> {
     }
 
     pub fn problem(&self, sample: &Sample, penalty: &Penalty, job: &Job) -> Result<Problem> {
-        let settings = Settings::new(self.options);
+        let mut settings = Settings::new(self.options);
+        if sample.len() < self.prepared.sample.len() && settings.method != Solver::Direct {
+            settings.method = if self.pilot_is_cut_out() { Solver::Iterative } else { Solver::Auto };
+        }
         let basis = Basis::of(sample, penalty.null_order, settings.budget, job)?;
         Problem::new(&sample.points, basis, sample.values.clone(), penalty, settings, job)
     }
 
-    /// Whether every operator that may be tried has the solver of linear cost.
-    pub fn is_line(&self) -> bool {
-        let is_other = matches!(&self.options.operator, Choice::Fixed(o) if o.whole_order().is_none());
-        self.prepared.sample.points.dim() == 1 && !is_other
+    /// Large sets of coordinates are judged on patches, which show the detail that a thinned sample
+    /// would take for noise.
+    fn pilot_is_cut_out(&self) -> bool {
+        self.kind == Kind::Iterative && self.prepared.sample.points.dim() <= MAX_DIM
     }
 
     /// The size of the sample on which the choices start. It may be all the points.
     pub fn pilot_len(&self) -> usize {
         let len = self.prepared.sample.len();
-        pilot_len(len, if self.is_line() { 20_000 } else { (len / 5).clamp(400, 1500) })
+        let wanted = match self.kind {
+            Kind::Line => 20_000,
+            _ if self.pilot_is_cut_out() => 6000,
+            _ => (len / 5).clamp(400, 1500),
+        };
+        pilot_len(len, wanted)
+    }
+
+    /// The ascending indices of the pilot sample.
+    pub fn pilot(&self) -> Vec<usize> {
+        let (sample, seed) = (&self.prepared.sample, self.options.random_state);
+        match self.pilot_is_cut_out() && self.pilot_len() < sample.len() {
+            true => patches(&sample.points, self.pilot_len(), seed),
+            false => thinned(sample.len(), self.pilot_len(), seed),
+        }
     }
 
     /// A tolerance that rounding cannot meet must not steer the choice.
@@ -52,7 +79,14 @@ impl<'a> Setting<'a> {
         problem.trial(solution, self.tol.max(DEFAULT_TOL))
     }
 
-    pub fn attempt(&self, problem: &Problem, lam: f64, job: &Job) -> Result<Trial> {
-        Ok(self.trial(problem, &problem.solve(lam, LeaveOut::All, job)?))
+    /// Validates `lam`. An iterative problem holds out about `wanted` points, and returns them too.
+    pub fn attempt(&self, problem: &Problem, lam: f64, wanted: usize, job: &Job) -> Result<(Trial, Option<HeldOut>)> {
+        let Some(held_out) = problem.hold_out(lam, wanted, job)? else {
+            return Ok((self.trial(problem, &problem.solve(lam, LeaveOut::All, job)?), None));
+        };
+        let at_full_size = held_out.rounding * (self.prepared.sample.len() as f64 / problem.points.len() as f64).sqrt();
+        let error = held_out.errors.iter().sum::<f64>() / held_out.errors.len() as f64;
+        let is_solvable = at_full_size <= self.tol.max(DEFAULT_TOL) && error.is_finite();
+        Ok((Trial { lam, error: if is_solvable { error } else { f64::INFINITY }, freedom: held_out.freedom }, Some(held_out)))
     }
 }

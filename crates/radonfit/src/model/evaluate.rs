@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use faer::Mat;
 use radonfit_numerics::dense::chunks;
-use radonfit_numerics::{Points, job};
+use radonfit_numerics::{Job, Points, job};
 
-use super::{Model, Remainder};
+use super::Model;
 use crate::budget::Budget;
 use crate::inputs::Scaling;
 use crate::{Loss, Polynomial, Result, Table, Watcher};
@@ -99,20 +99,21 @@ impl Model {
         }
 
         let row_cost = (parts.remainder.terms() + 10) * (dim + 10 + parts.targets.len() * inner);
-        // Each block converts the profiles anew, so it must be long to repay that.
-let least = if matches!(parts.remainder, Remainder::Profiles(_)) { 1024 } else { 64 };
-let block = (2_000_000 / row_cost).clamp(least, 1024).min((1 << 20) / (width + inner)).max(1);
+        let usual = (2_000_000 / row_cost).clamp(64, 1024).min((1 << 20) / (width + inner)).max(1);
+        let block = parts.remainder.block(rows, order as usize).filter(|_| order < 2).unwrap_or(usual);
         let mut values = vec![0.0; rows * width];
         let incomplete_rows = AtomicUsize::new(0);
         job::run(rows as f64 * row_cost as f64, n_threads, watcher, |job| {
             job.stage("predicting");
-            job.for_each(
+            // A long block shares the threads itself.
+let outer = if block > 1024 { job.serial() } else { job.clone() };
+outer.for_each(
                 chunks(rows, block).zip(values.chunks_mut(block * width)),
                 |(range, out)| {
                     job.advance(range.len() as f64 / rows as f64);
                     let (points, incomplete) =
                         parts.inputs.encode(range, |row, c| readers[c].cell(row));
-                    let scaled = self.evaluate_points(&points, &polynomials, link);
+                    let scaled = self.evaluate_points(&points, &polynomials, link, job);
                     for (k, target) in targets.iter().enumerate() {
                         let center = if order == 0 { target.center } else { 0.0 };
                         for (position, &(index, factor)) in chain.iter().enumerate() {
@@ -134,10 +135,10 @@ let block = (2_000_000 / row_cost).clamp(least, 1024).min((1 << 20) / (width + i
 
     /// A row for each point, and a column for each target and each tuple of axes.
     /// `polynomials` holds the polynomial and its derivatives up to the order that is wanted.
-    fn evaluate_points(&self, points: &Points, polynomials: &[Cow<Polynomial>], link: Option<&Loss>) -> Mat<f64> {
+    fn evaluate_points(&self, points: &Points, polynomials: &[Cow<Polynomial>], link: Option<&Loss>, job: &Job) -> Mat<f64> {
         let of_order = |order: usize| {
             let mut result = polynomials[order].evaluate(points.matrix());
-            self.0.remainder.add(points, order, &mut result);
+            self.0.remainder.add(points, order, &mut result, job);
             result
         };
         let (order, dim, target) = (polynomials.len() - 1, points.dim(), self.0.targets[0]);

@@ -29,26 +29,42 @@ pub enum Remainder {
 impl Function {
     /// The first target's value at each point.
     pub fn values(&self, points: &Points, job: &Job) -> Result<Vec<f64>, Stopped> {
-        let blocks = job.map(chunks(points.len(), 1024), |rows| {
+        let blocks = job.map(chunks(points.len(), self.remainder.block(points.len(), 0).unwrap_or(1024)), |rows| {
             let points = points.select(&rows.collect::<Vec<_>>());
             let mut values = self.polynomial.evaluate(points.matrix());
-            self.remainder.add(&points, 0, &mut values);
+            self.remainder.add(&points, 0, &mut values, job);
             values.col_as_slice(0).to_vec()
         })?;
         Ok(blocks.concat())
+    
     }
 }
 
 impl Remainder {
     /// Adds the derivatives of this order, from 0 to 2. `result` has a row for each point, and a
     /// column for each target and each tuple of axes.
-    pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {
+    /// If the job is interrupted, the result is incomplete.
+    pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>, job: &Job) {
         match self {
             Self::Zero => {}
+            Self::KernelSum(sum) if sum.prefers_multipoles(points.len(), order) => {
+                let _ = sum.add_by_multipoles(points, order, result, job);
+            }
             Self::KernelSum(sum) => sum.add(points, order, result),
             Self::Spline(spline) => spline.add(points, order, result),
             Self::Profiles(profiles) => profiles.add(points, order, result),
             Self::Network(network) => network.add(points, order, result),
+        }
+    }
+
+    /// The number of points to take at a time, if a small block would not repay its preparation.
+    pub fn block(&self, points: usize, order: usize) -> Option<usize> {
+        match self {
+            Self::KernelSum(sum) if sum.prefers_multipoles(points, order) => {
+                Some(points.div_ceil(points.div_ceil(sum.len().max(1 << 20))))
+            }
+            Self::Profiles(_) => Some(1024),
+            _ => None,
         }
     }
 

@@ -108,6 +108,11 @@ impl Problem {
         self.penalty.operator.growth() < 2.5
     }
 
+    /// Whether the corners are so sharp that the best planes pass exactly through data points.
+    pub fn has_cusps(&self) -> bool {
+        self.penalty.operator.growth() < 2.0
+    }
+
     fn rounding(&self, width: f64) -> f64 {
         if self.has_corners() { width } else { 0.0 }
     }

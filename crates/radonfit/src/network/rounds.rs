@@ -213,6 +213,10 @@ impl Descent {
         self.insert(peaks, lam, 1.0 / self.problem.len() as f64)?;
         let terms = self.softened(width);
         slide(&self.problem, &mut self.state, terms.as_ref(), lam, width, job)?;
+        if self.problem.has_cusps() {
+            let snapped = search::snapped(&self.problem, &self.state.neurons, width, job)?;
+            self.state.neurons.extend(snapped);
+        }
         self.reweigh(lam, width, job)?;
         Ok(height)
     }

@@ -2,7 +2,8 @@
 //!
 //! It climbs from many starts, so it can miss the best neuron.
 
-use radonfit_numerics::dense::{chunks, dot, norm, product};
+use faer::Mat;
+use radonfit_numerics::dense::{chunks, column, dot, norm, product};
 use radonfit_numerics::{Job, Stopped};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
@@ -66,10 +67,28 @@ pub fn peaks(
         climb(problem, pull, &mut own, narrow / 20.0, 6, job)?;
         peaks.extend(own);
     }
-    if width < narrow {
+    if problem.has_cusps() {
+        peaks = snapped(problem, &peaks, width.max(narrow), job)?;
+        measure(problem, pull, &mut peaks, &[0.0], job)?;
+    } else if width < narrow {
         place(problem, pull, &mut peaks, job)?;
     }
     Ok(peaks)
+}
+
+/// The neurons with no weight, and with their planes turned to pass through the nearest points
+/// that lie within a few times `width`.
+pub fn snapped(problem: &Problem, neurons: &[Neuron], width: f64, job: &Job) -> Result<Vec<Neuron>, Stopped> {
+    job.map(neurons.iter(), |neuron| {
+        let distances = product(problem.coordinates.as_ref(), column(&neuron.plane));
+        let mut near: Vec<(f64, usize)> = distances.col(0).iter().map(|u| u.abs()).zip(0..).filter(|(u, _)| *u < 2.0 * width).collect();
+        near.sort_by(|a, b| a.0.total_cmp(&b.0));
+        near.truncate(problem.rank());
+        let span = Mat::from_fn(neuron.plane.len(), near.len(), |j, i| problem.coordinates[(near[i].1, j)]).qr().compute_thin_Q();
+        let plane = column(&neuron.plane) - &span * (span.transpose() * column(&neuron.plane));
+        let mut snapped = Neuron { plane: plane.col_as_slice(0).to_vec(), weight: 0.0 };
+        if snapped.normalise() > 0.5 { snapped } else { Neuron { weight: 0.0, ..neuron.clone() } }
+    })
 }
 
 /// The widest rounding that would not blur what a network of these neurons resolves.

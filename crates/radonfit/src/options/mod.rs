@@ -174,10 +174,12 @@ keyword_option!(
 keyword_option!(
     /// The solver at `p = 2`.
     Solver, "solver":
-    /// The same as `Direct`.
+    /// The faster one that fits in memory, and the other if that misses the tolerance.
     Auto = "auto",
     /// An exact factorisation: dense, or of linear cost for whole orders in one dimension.
-    Direct = "direct"
+    Direct = "direct",
+    /// Preconditioned conjugate gradients, in memory that is linear in the points.
+    Iterative = "iterative"
 );
 
 keyword_option!(

@@ -5,11 +5,13 @@
 //! polynomial of least norm.
 
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::{Mat, MatMut, MatRef, Par};
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use faer::{ColMut, Mat, MatMut, MatRef, Par};
 use radonfit_numerics::{Job, Points};
 use radonfit_numerics::dense::{add_product, column, product, select_rows};
 
-use super::{MAX_TERMS, Polynomial, flatten, term_count};
+use super::{MAX_TERMS, Polynomial, flatten, monomials, term_count};
 use crate::budget::Budget;
 use crate::inputs::{Sample, Scaling};
 use crate::{Error, Result};
@@ -110,6 +112,32 @@ impl Basis {
         let excess = product(self.values.as_ref(), products.as_ref());
         (0..pull.len()).for_each(|i| pull[i] -= self.weights[i] * excess[(i, 0)]);
         products
+    }
+
+    /// One point for each term, whose Lagrange polynomials stay small at the other points.
+    pub fn anchors(&self) -> Vec<usize> {
+        let (len, terms) = self.values.shape();
+        let weighted = Mat::from_fn(len, terms, |i, j| self.weights[i].sqrt() * self.values[(i, j)]);
+        weighted.transpose().col_piv_qr().P().arrays().0[..terms].to_vec()
+    }
+
+    /// The polynomials' variables at the points, and each monomial as the list of its factors.
+    pub fn variables(&self, points: &Points) -> (Points, Vec<Vec<usize>>) {
+        let (white, mut variables) = (self.frame.white(points.matrix()), Points::zeros(points.len(), self.frame.rank));
+        for i in 0..points.len() {
+            variables.point_mut(i).iter_mut().enumerate().for_each(|(j, variable)| *variable = white[(i, j)]);
+        }
+        (variables, monomials(self.frame.rank, self.frame.order))
+    }
+
+    /// Random values of weighted square 1 at each point, less their polynomial, and the weighted
+    /// square that is left. A quadratic form in them estimates a trace.
+    pub fn probe(&self, seed: u64) -> (Vec<f64>, f64) {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let mut probe: Vec<f64> = self.weights.iter().map(|w| if rng.random() { 1.0 } else { -1.0 } / w.sqrt()).collect();
+        self.detrend(ColMut::from_slice_mut(&mut probe).as_mat_mut());
+        let square = probe.iter().zip(&self.weights).map(|(value, weight)| weight * value * value).sum();
+        (probe, square)
     }
 
     /// The weighted inner products of each polynomial with each column.

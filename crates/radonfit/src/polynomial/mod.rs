@@ -95,12 +95,16 @@ impl Polynomial {
         MatRef::from_column_major_slice(&self.coefficients, terms, self.outputs)
     }
 
+    /// The white coordinates of `points`: a row for each point.
+    fn white(&self, points: MatRef<'_, f64>) -> Mat<f64> {
+        let (len, dim) = points.shape();
+        let centred = Mat::from_fn(len, dim * self.rank.min(1), |i, j| points[(i, j)] - self.center[j]);
+        product(centred.as_ref(), self.axes().subrows(0, centred.ncols()))
+    }
+
     /// The monomials at `points`: a row for each point.
     fn design(&self, points: MatRef<'_, f64>) -> Mat<f64> {
-        let (len, dim) = points.shape();
-        let centred =
-            Mat::from_fn(len, dim * self.rank.min(1), |i, j| points[(i, j)] - self.center[j]);
-        let white = product(centred.as_ref(), self.axes().subrows(0, centred.ncols()));
+        let (len, white) = (points.nrows(), self.white(points));
         let monomials = monomials(self.rank, self.order);
         let mut design = Mat::ones(len, monomials.len());
         for (term, factors) in monomials.iter().enumerate() {

@@ -7,14 +7,13 @@
 use faer::{Mat, MatMut};
 use radonfit_numerics::Job;
 use radonfit_numerics::cholesky::Cholesky;
-use radonfit_numerics::dense::{add_product, chunks, column, dot, product, row_blocks, select_rows};
-use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
+use radonfit_numerics::dense::{add_product, add_scaled, chunks, column, dot, product, row_blocks};
+use radonfit_numerics::multipole::MAX_DIM;
 
 use super::dictionary::Dictionary;
 use super::newton::Squares;
 use super::sphere::draw;
-use crate::kernel::{Factor, Problem};
+use crate::kernel::{Problem, RoughInverse};
 use crate::solver::Settings;
 use crate::{Error, Result};
 
@@ -38,7 +37,7 @@ pub struct Preconditioner {
 enum Inverse {
     /// The ridges times `√2w`, less their polynomials, and the factor of `shift + ridgesᵀ ridges`.
     Ridges { ridges: Mat<f64>, factor: Cholesky<f64>, shift: f64 },
-    Kernel { factor: Factor, order: Vec<usize>, scale: f64 },
+    Kernel { inverse: Box<RoughInverse>, scale: f64 },
 }
 
 impl Preconditioner {
@@ -58,41 +57,43 @@ impl Preconditioner {
             return Ok(());
         }
         let most = MOST_RIDGES.min(100_000_000 / len).max(32);
-        let kernel_price = (len as f64).powi(2) * (len as f64 / 4.0 + 100.0);
-        let kernel_serves = q <= EVEN_EXPONENT && dictionary.points.dim() > 1 && squares.basis.len() < len && len <= 20_000;
+        let dim = dictionary.points.dim();
+        // The kernel's solver is dense or sparse, whichever is faster.
+        let sparse_price = len as f64 * if dim <= MAX_DIM { 4e5 } else { 1e6 + 20.0 * (len * dim) as f64 };
+        let kernel_price = ((len as f64).powi(2) * (len as f64 / 4.0 + 100.0)).min(sparse_price);
+        let mut kernel_serves = q <= EVEN_EXPONENT && dim > 1;
         loop {
             self.discard();
             let wanted = 4.0 * self.freedom + 64.0;
-            self.rank = (wanted as usize).min(most);
+            let count = (wanted as usize).min(most);
             self.price = wanted * (len as f64 * (wanted + 300.0) + wanted * wanted / 3.0);
             if kernel_serves && (kernel_price < self.price || wanted > 1.5 * most as f64) {
                 self.inverse = self.kernel(dictionary, curvatures, squares, job)?;
-                (self.price, self.rank) = (4.0 * kernel_price, 0);
+                kernel_serves = self.inverse.is_some();
             }
-            if self.inverse.is_none() {
-                self.rank = (wanted as usize).min(most);
+            let is_kernel = self.inverse.is_some();
+            if is_kernel {
+                (self.price, self.rank) = (4.0 * kernel_price, 0);
+            } else {
+                self.rank = count;
                 self.inverse = Some(self.ridges(dictionary, curvatures, squares, job)?);
             }
             self.probe(squares, job)?;
             self.products = 0;
             // Ridges that are nearly all in use were too few.
-            let is_last = self.rank == 0 || (self.rank == most && (!kernel_serves || 4.0 * self.freedom < 1.5 * most as f64));
-            if is_last || 2.0 * self.freedom < self.rank as f64 {
+            let has_more = count < most || (kernel_serves && 4.0 * self.freedom > 1.5 * most as f64);
+            if is_kernel || !has_more || 2.0 * self.freedom < count as f64 || self.freedom.is_nan() {
                 return Ok(());
             }
         }
     }
 
     fn probe(&mut self, squares: &Squares, job: &Job) -> Result<()> {
-        let (weights, mut rng) = (&squares.basis.weights, ChaCha8Rng::seed_from_u64(self.settings.seed));
-        let probe: Vec<f64> = weights.iter().map(|w| if rng.random() { 1.0 } else { -1.0 } / (2.0 * w).sqrt()).collect();
-        let mut rest = probe.clone();
-        squares.detrend(&mut rest);
-        let (len, unsmoothed) = (weights.len() as f64, dot(&self.apply(&rest, squares, job)?, &rest));
+        let (weights, (probe, whole)) = (&squares.basis.weights, squares.basis.probe(self.settings.seed));
+        let unsmoothed = dot(&self.apply(&probe, squares, job)?, &probe);
         let shift = if let Some(Inverse::Ridges { shift, .. }) = self.inverse { shift } else { 1.0 };
-        let whole: f64 = rest.iter().zip(weights).map(|(rest, w)| 2.0 * w * rest * rest).sum();
-        self.freedom = (whole - unsmoothed * shift).max(0.0).min(len);
-        self.stiffness = unsmoothed / dot(&probe, &probe);
+        self.freedom = (whole - unsmoothed * shift / 2.0).clamp(0.0, weights.len() as f64);
+        self.stiffness = unsmoothed / weights.iter().map(|weight| weight.recip()).sum::<f64>();
         Ok(())
     }
 
@@ -106,9 +107,9 @@ impl Preconditioner {
         }
         let scale = (sum / total * penalty.ln_ridge_kernel().exp()).clamp(1e-50, 1e50);
         let problem = Problem::new(points, squares.basis.clone(), Mat::zeros(points.len(), 1), penalty, self.settings, job);
-        match problem.and_then(|problem| Ok((problem.rough_factor(0.5 / scale, &job.silent())?, problem.order))) {
-            Ok((factor, order)) => Ok(factor.map(|factor| Inverse::Kernel { factor, order, scale })),
-            Err(Error::TooLarge { .. }) => Ok(None),
+        match problem.and_then(|problem| problem.into_rough_inverse(0.5 / scale, &job.silent())) {
+            Ok(inverse) => Ok(inverse.map(|inverse| Inverse::Kernel { inverse: Box::new(inverse), scale })),
+            Err(Error::TooLarge { .. } | Error::PastLimit { .. }) => Ok(None),
             Err(error) => Err(error),
         }
     }
@@ -152,11 +153,8 @@ impl Preconditioner {
         self.products += 1;
         let mut pull = vec![0.0; rest.len()];
         match self.inverse.as_ref().expect("an inverse is made before it is applied") {
-            Inverse::Kernel { factor, order, scale } => {
-                let solved = factor.solve(select_rows(column(rest), order).as_ref(), job)?;
-                order.iter().zip(solved.col(0).iter()).for_each(|(&i, value)| pull[i] = value / scale);
-            }
-            Inverse::Ridges { ridges, factor, shift } => {
+            Inverse::Kernel { inverse, scale } => add_scaled(&mut pull, scale.recip(), &inverse.apply(rest, job)?),
+Inverse::Ridges { ridges, factor, shift } => {
                 let job = if rest.len() * ridges.ncols() < 200_000 { job.serial() } else { job.clone() };
                 let roots: Vec<f64> = squares.basis.weights.iter().map(|weight| (2.0 * weight).sqrt()).collect();
                 (0..rest.len()).for_each(|i| pull[i] = roots[i] * rest[i]);

@@ -3,9 +3,10 @@
 pub mod bound;
 pub mod folds;
 pub mod penalty;
+pub mod pilot;
 pub mod threshold;
 
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
@@ -32,6 +33,12 @@ pub fn shuffled(len: usize, seed: u64) -> Vec<usize> {
     let mut order: Vec<usize> = (0..len).collect();
     order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
     order
+}
+
+/// At most `count` of `0..len`, one from each of as many equal parts, which depend on the seed alone.
+pub fn scattered(len: usize, count: usize, seed: u64) -> Vec<usize> {
+    let (mut rng, count) = (ChaCha8Rng::seed_from_u64(seed), count.min(len));
+    (0..count).map(|part| rng.random_range(part * len / count..(part + 1) * len / count)).collect()
 }
 
 /// Tries lam by factors of `step` in both directions from `start`, as far as a better error is
@@ -63,6 +70,28 @@ pub fn scan(
             gain = 1.0 - next.error / last.error;
             trials.push(next);
             last = next;
+        }
+    }
+    Ok(trials)
+}
+
+/// Goes downhill from a good `start` by factors of `step`, until the error rises or levels out.
+pub fn descend(start: f64, step: f64, attempt: &mut impl FnMut(f64) -> Result<Trial>) -> Result<Vec<Trial>> {
+    const MOST_STEPS: usize = 16;
+    let mut trials = vec![attempt(start)?];
+    for factor in [step, step.recip()] {
+        let mut last = trials[0];
+        for _ in 0..MOST_STEPS {
+            let next = attempt(last.lam * factor)?;
+            trials.push(next);
+            let is_escaping = factor > 1.0 && last.error.is_infinite();
+            if !(next.error < 0.9999 * last.error || is_escaping) || (next.freedom > 0.99 && next.error > 0.998 * last.error) {
+                break;
+            }
+            last = next;
+        }
+        if last.lam != start {
+            break;
         }
     }
     Ok(trials)

@@ -3,8 +3,8 @@
 use radonfit_numerics::Job;
 
 use super::folds::{Best, cross_validate};
-use super::shuffled;
-use crate::inputs::{Prepared, Sample};
+use super::pilot::pilot;
+use crate::inputs::Prepared;
 use crate::operator::Penalty;
 use crate::polynomial::term_count;
 use crate::solver::{self, Settings};
@@ -15,25 +15,21 @@ pub const MARGIN: f64 = 0.03;
 /// A length is at most this factor from the size of the data, so that its table reaches.
 const LENGTH_RANGE: f64 = 1e6;
 
-/// The size of a pilot sample: all `len` points, if that is not much more than `wanted`.
-pub fn pilot_len(len: usize, wanted: usize) -> usize {
-    if len <= wanted * 3 / 2 { len } else { wanted }
-}
-
-/// A random part of the sample, of about the size `wanted`.
-pub fn pilot(sample: &Sample, wanted: usize, seed: u64) -> Sample {
-    let mut chosen = shuffled(sample.len(), seed);
-    chosen.truncate(pilot_len(sample.len(), wanted));
-    chosen.sort_unstable();
-    sample.select(&chosen)
-}
-
 /// What is left to choose among.
 pub enum Candidates {
     /// The one that is safest without evidence comes first.
     Operators(Vec<Penalty>),
     /// One operator, at a length that suits most data.
     Lengths(Penalty),
+}
+
+impl Candidates {
+    pub fn first(&self) -> &Penalty {
+        match self {
+            Self::Operators(all) => &all[0],
+            Self::Lengths(usual) => usual,
+        }
+    }
 }
 
 /// `points` is the size of the sample on which the candidates will be compared.

@@ -3,7 +3,7 @@
 use radonfit_numerics::Job;
 
 use super::folds::cross_validate;
-use super::penalty::pilot;
+use super::pilot::pilot;
 use crate::inputs::{prepare, quantile};
 use crate::operator::Penalty;
 use crate::solver::{self, Settings};

@@ -38,11 +38,8 @@ impl Order {
         job: &Job,
     ) -> Result<Self> {
         let (len, terms) = basis.values.shape();
-        // Pivoting picks anchors whose Lagrange polynomials stay small at the other points.
-        let weighted =
-            Mat::from_fn(terms, len, |j, i| basis.weights[i].sqrt() * basis.values[(i, j)]);
-        let anchors = weighted.col_piv_qr().P().arrays().0[..terms].to_vec();
-        let mut taken = vec![false; len];
+        let anchors = basis.anchors();
+let mut taken = vec![false; len];
         anchors.iter().for_each(|&i| taken[i] = true);
 
         let free = len - terms;

@@ -1,0 +1,131 @@
+//! The nodes that stand for a cube of one size.
+//!
+//! A Chebyshev grid would do, but most of its points are redundant for a given kernel. Pivoted
+//! elimination on random mixtures of far fields picks those that are not.
+
+use faer::linalg::triangular_solve::solve_unit_upper_triangular_in_place;
+use faer::{Mat, Par};
+
+use super::chebyshev::{self, Basis};
+use super::cubes::is_upper;
+use super::{MAX_DIM, knob};
+use crate::dense::product;
+use crate::pairs::Sources;
+use crate::radial::Radial;
+
+pub struct Nodes {
+    dim: usize,
+    half: f64,
+    /// The number of Chebyshev polynomials along each axis.
+    pub order: usize,
+    /// Their offsets from the centre: point after point, axis after axis, and packed.
+    pub offsets: Vec<f64>,
+    columns: [Vec<f64>; MAX_DIM],
+    pub packed: Sources,
+    /// Takes Chebyshev moments to the nodes' weights. Its transpose takes values to coefficients.
+    pub from_moments: Mat<f64>,
+    /// For each corner, likewise from the weights of the child there.
+    pub from_children: Vec<Mat<f64>>,
+}
+
+impl Nodes {
+    /// For cubes of this half-side, whose field must be right up to `reach` away.
+    pub fn new(radial: &Radial, dim: usize, half: f64, reach: f64, accuracy: f64) -> Self {
+        let order = order_for(radial, half, reach, accuracy * knob("CH", 10.0)).min(if dim == 3 { 13 } else { 26 });
+        let (zeros, count) = (chebyshev::zeros(order), order.pow(dim as u32));
+        let grid: Vec<f64> = (0..count * dim).map(|i| half * zeros[i / dim / order.pow((i % dim) as u32) % order]).collect();
+
+        let most = (20 + count / 2).min(count);
+        let far = far_points(dim, half, reach, 2 * most + 100);
+        let mut fields = Mat::zeros(count, far.len() / dim);
+        Sources::new(&grid, dim).fill(radial, 0, &far, fields.as_mut());
+        let mut bits = Bits(1);
+        let size = (3.0 / fields.ncols() as f64).sqrt();
+        let mixing = Mat::from_fn(fields.ncols(), most, |_, _| size * bits.next());
+        let factors = product(fields.as_ref(), mixing.as_ref()).partial_piv_lu();
+        // A pivot is the worst error of the nodes before it, on a field that they have not seen.
+        let is_small = |k: usize| (k..most.min(k + 3)).all(|k| factors.U()[(k, k)].abs() <= accuracy * knob("ID", 3.0));
+        let rank = (0..most).find(|&k| is_small(k)).unwrap_or(most);
+
+        let chosen = factors.P().arrays().0;
+        let mut shares = factors.L().subcols(0, rank).transpose().to_owned();
+        solve_unit_upper_triangular_in_place(factors.L().get(..rank, ..rank).transpose(), shares.as_mut(), Par::Seq);
+        let mut from_moments = Mat::zeros(rank, count);
+        chosen.iter().enumerate().for_each(|(row, &node)| from_moments.col_mut(node).copy_from(shares.col(row)));
+        let from_coefficients = Mat::from_fn(order, order, |i, degree| chebyshev::share(order, degree, i));
+        for stride in (0..dim).map(|axis| order.pow(axis as u32)) {
+            for first in (0..count).filter(|first| first / stride % order == 0) {
+                let line = Mat::from_fn(rank, order, |node, i| from_moments[(node, first + i * stride)]);
+                let line = product(line.as_ref(), from_coefficients.as_ref());
+                (0..order).for_each(|degree| from_moments.col_mut(first + degree * stride).copy_from(line.col(degree)));
+            }
+        }
+        let offsets: Vec<f64> = chosen[..rank].iter().flat_map(|node| &grid[node * dim..][..dim]).copied().collect();
+        let column = |axis| offsets.chunks_exact(dim).filter_map(|node| node.get(axis).copied()).collect();
+        let (columns, packed) = (std::array::from_fn(column), Sources::new(&offsets, dim));
+        Self { dim, half, order, offsets, columns, packed, from_moments, from_children: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.from_moments.nrows()
+    }
+
+    pub fn columns(&self) -> [&[f64]; MAX_DIM] {
+        self.columns.each_ref().map(Vec::as_slice)
+    }
+
+    /// The matrices for [`Self::from_children`].
+    pub fn transfers_from(&self, child: &Self) -> Vec<Mat<f64>> {
+        let transfer = |corner: usize| {
+            let mut moments = Mat::zeros(self.from_moments.ncols(), child.len());
+            if child.len() > 0 {
+                let centre = std::array::from_fn(|axis| if is_upper(corner, axis, self.dim) { -child.half } else { child.half });
+                let mut basis = Basis::default();
+                basis.set(child.columns(), centre, self.half, self.order);
+                (0..child.len()).for_each(|node| basis.products(node, moments.col_as_slice_mut(node)));
+            }
+            product(self.from_moments.as_ref(), moments.as_ref())
+        };
+        (0..1 << self.dim).map(transfer).collect()
+    }
+}
+
+/// The least order that leaves less than `accuracy` of the kernel along a line through the cube,
+/// seen from the nearest far points and from further ones.
+fn order_for(radial: &Radial, half: f64, reach: f64, accuracy: f64) -> usize {
+    const TRIAL: usize = 32;
+    let zeros = chebyshev::zeros(TRIAL);
+    let shares = Mat::from_fn(TRIAL, TRIAL, |degree, i| chebyshev::share(TRIAL, degree, i));
+    let distances = std::iter::successors(Some(3.0 * half), |distance| Some(2.0 * distance).filter(|&next| next < 2.0 * reach));
+    let needed = |distance: f64| {
+        let values = Mat::from_fn(TRIAL, 2, |i, across| {
+            radial.value(if across == 0 { distance - half * zeros[i] } else { distance.hypot(half * zeros[i]) })
+        });
+        let (coefficients, floor) = (product(shares.as_ref(), values.as_ref()), 4.0 * f64::EPSILON * values.norm_max());
+        (0..TRIAL - 1).find(|&degree| coefficients.subrows(degree, 2).norm_max() <= accuracy.max(floor)).unwrap_or(TRIAL)
+    };
+    distances.map(needed).fold(2, usize::max)
+}
+
+/// Points on the faces of cubes around ours: most just beyond its neighbours, and some up to `reach`.
+fn far_points(dim: usize, half: f64, reach: f64, count: usize) -> Vec<f64> {
+    let mut bits = Bits(2);
+    let mut points = Vec::new();
+    for i in 0..count {
+        let share = (bits.next() + 1.0) / 2.0;
+        let distance = 3.0 * half * if i % 5 < 3 { 2f64.powf(share * share) } else { (reach / half / 3.0).powf(share) };
+        let (face, side) = (i / 5 % dim, bits.next().signum());
+        points.extend((0..dim).map(|axis| distance * if axis == face { side } else { bits.next() }));
+    }
+    points
+}
+
+/// Fixed numbers that look evenly random between −1 and 1.
+struct Bits(u64);
+
+impl Bits {
+    fn next(&mut self) -> f64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 as i64 >> 11) as f64 / (1u64 << 52) as f64
+    }
+}

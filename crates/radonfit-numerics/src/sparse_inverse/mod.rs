@@ -1,0 +1,130 @@
+//! A sparse approximation `Q = Z Zᵀ` of the inverse of a kernel matrix, among the vectors that are
+//! orthogonal to some polynomials.
+//!
+//! Points come from coarse to fine. Column `i` of `Z` is the last column of the exact inverse on
+//! point `i` and a few dozen nearest earlier points, which screen it from the rest.
+//!
+//! References: Faul, Goodsell and Powell, IMA J. Numer. Anal. 25 (2005); Schäfer, Katzfuss and
+//! Owhadi, SIAM J. Sci. Comput. 43 (2021).
+
+mod local;
+mod smoother;
+
+use std::sync::Arc;
+
+pub use local::LocalSystems;
+pub use smoother::Smoother;
+
+use crate::dense::{add_scaled, chunks};
+use crate::neighbours::Tree;
+use crate::{Job, Points, Stopped};
+
+/// Columns that one task handles.
+const BLOCK: usize = 512;
+
+/// For each point, its nearest earlier points in ascending order, and then itself. A point with too
+/// few before it repeats itself.
+#[derive(Clone)]
+pub struct Pattern {
+    width: usize,
+    rows: Arc<Vec<u32>>,
+}
+
+impl Pattern {
+    /// The order of the points, `anchors` first, and the pattern in that order.
+    pub fn new(points: &Points, anchors: &[usize], neighbours: usize, job: &Job) -> Result<(Vec<usize>, Self), Stopped> {
+        let mut tree = Tree::new(points);
+        job.check()?;
+        let mut is_anchor = vec![false; points.len()];
+        anchors.iter().for_each(|&anchor| is_anchor[anchor] = true);
+        let others = tree.coarse_to_fine().into_iter().filter(|&point| !is_anchor[point]);
+        let order: Vec<usize> = anchors.iter().copied().chain(others).collect();
+        tree.set_ranks(&order);
+
+        let width = neighbours + 1;
+        let mut rows = vec![0; points.len() * width];
+        job.for_each(chunks(points.len(), BLOCK).zip(rows.chunks_mut(BLOCK * width)), |(block, rows)| {
+            let mut found = Vec::new();
+            for (i, rows) in block.zip(rows.chunks_exact_mut(width)).take_while(|_| job.check().is_ok()) {
+                // The point before is usually close by, with neighbours about as far away.
+                let guess = found.last().map_or(f64::INFINITY, |last: &crate::neighbours::Found| 1.6 * last.square());
+                for bound in [guess, f64::INFINITY] {
+                    tree.nearest(points.point(order[i]), neighbours, i as u32, bound, &mut found);
+                    if found.len() == neighbours {
+                        break;
+                    }
+                }
+                rows.fill(i as u32);
+                rows.iter_mut().zip(&found).for_each(|(row, found)| *row = found.rank());
+                rows.sort_unstable();
+            }
+        })?;
+        Ok((order, Self { width, rows: Arc::new(rows) }))
+    }
+
+    fn len(&self) -> usize {
+        self.rows.len() / self.width
+    }
+
+    #[inline(always)]
+    fn column(&self, i: usize) -> &[u32] {
+        &self.rows[i * self.width..][..self.width]
+    }
+}
+
+/// The factor `Z`.
+pub struct SparseInverse {
+    pattern: Pattern,
+    values: Vec<f64>,
+}
+
+impl SparseInverse {
+    /// The bytes that a factor takes, with one [`Smoother`] if `smooths`.
+    pub fn bytes(len: usize, neighbours: usize, smooths: bool) -> f64 {
+        len as f64 * (neighbours + 1) as f64 * if smooths { 28.0 } else { 16.0 }
+    }
+
+    #[inline(always)]
+    fn column(&self, i: usize) -> &[f64] {
+        &self.values[i * self.pattern.width..][..self.pattern.width]
+    }
+
+    /// The reciprocal of each point's variance, given the points before it.
+    pub fn precisions(&self) -> impl Iterator<Item = f64> {
+        self.values.chunks_exact(self.pattern.width).map(|column| column[column.len() - 1].powi(2))
+    }
+
+    /// `Q x`.
+    pub fn apply(&self, x: &[f64], job: &Job) -> Result<Vec<f64>, Stopped> {
+        let parts = job.map(chunks(x.len(), x.len().div_ceil(4).max(4096)), |part| {
+            let mut image = vec![0.0; part.end];
+            for i in part {
+                let (rows, values) = (self.pattern.column(i), self.column(i));
+                scatter(&mut image, rows, values, gather(x, rows, values));
+            }
+            image
+        })?;
+        let mut parts = parts.into_iter().rev();
+        let mut total = parts.next().unwrap_or_default();
+        parts.for_each(|part| add_scaled(&mut total, 1.0, &part));
+        Ok(total)
+    }
+}
+
+/// The inner product of a sparse column with `x`.
+#[inline(always)]
+fn gather(x: &[f64], rows: &[u32], values: &[f64]) -> f64 {
+    let ((rows, last_rows), (values, last_values)) = (rows.as_chunks::<4>(), values.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (rows, values) in rows.iter().zip(values) {
+        sums = std::array::from_fn(|k| sums[k] + values[k] * x[rows[k] as usize]);
+    }
+    let rest: f64 = last_rows.iter().zip(last_values).map(|(&row, value)| value * x[row as usize]).sum();
+    (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
+}
+
+/// Adds a multiple of a sparse column to `x`.
+#[inline(always)]
+fn scatter(x: &mut [f64], rows: &[u32], values: &[f64], factor: f64) {
+    rows.iter().zip(values).for_each(|(&row, value)| x[row as usize] += factor * value);
+}

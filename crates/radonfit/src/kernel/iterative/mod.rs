@@ -1,0 +1,89 @@
+//! The iterative solver: conjugate gradients among the coefficients with `Pᵀa = 0`.
+//!
+//! The kernel matrix is never stored. Products with it are multipole sums in up to 3 dimensions,
+//! and direct sums above that. A sparse approximate inverse keeps the steps few; and since it
+//! smooths almost as the kernel does, it also validates lam with no kernel sums at all.
+
+mod gradients;
+mod precondition;
+mod products;
+mod validate;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use radonfit_numerics::multipole::Multipole;
+use radonfit_numerics::radial::Radial;
+use radonfit_numerics::sparse_inverse::{LocalSystems, Pattern, SparseInverse};
+use radonfit_numerics::{Job, Points};
+
+pub use precondition::Preconditioner;
+pub use validate::HeldOut;
+
+use super::problem::Problem;
+use crate::operator::Penalty;
+use crate::polynomial::Basis;
+use crate::solver::Settings;
+use crate::{Error, Result};
+
+/// Beyond this many polynomial terms, the local systems would be as large as a direct solve.
+pub const MOST_TERMS: usize = 400;
+
+/// The parts of the system that do not depend on lam.
+pub struct System {
+    radial: Radial,
+    pattern: Pattern,
+    settings: Settings,
+    /// The last sparse inverse, and the part of lam that is inside it.
+    inverse: Mutex<Option<(f64, Arc<SparseInverse>)>>,
+}
+
+/// The earlier points that it takes to screen one from the rest.
+fn neighbours(penalty: &Penalty, dim: usize, terms: usize) -> usize {
+    let screen = match dim {
+        1 => 8.0,
+        2 => 14.0,
+        _ => 24.0,
+    };
+    radonfit_numerics::multipole::knob("K", screen * penalty.smoothness().clamp(1.0, 3.0)) as usize + terms
+}
+
+/// Fails unless there is room to solve on `len` points.
+pub fn require_memory(len: usize, dim: usize, outputs: usize, penalty: &Penalty, terms: usize, settings: Settings) -> Result<()> {
+    if terms > MOST_TERMS {
+        let (what, remedy) = ("the number of polynomial terms of the iterative solver".into(), "use a lower order");
+        return Err(Error::PastLimit { what, found: terms as f64, limit: MOST_TERMS, remedy });
+    }
+    let vectors = 8.0 * len as f64 * (12 * outputs + 4 * dim + 3 * terms + 12) as f64;
+    let bytes = SparseInverse::bytes(len, neighbours(penalty, dim, terms), true) + vectors + Multipole::bytes(len);
+    settings.budget.require(bytes, || format!("the iterative solver on {len} points"))
+}
+
+impl System {
+    /// The system, and the order of the points that it needs.
+    pub fn new(points: &Points, basis: &Basis, penalty: &Penalty, settings: Settings, job: &Job) -> Result<(Self, Vec<usize>)> {
+        let count = neighbours(penalty, points.dim(), basis.len());
+        let (order, pattern) = Pattern::new(points, &basis.anchors(), count, job)?;
+        Ok((Self { radial: penalty.radial(penalty.kernel_scale()), pattern, settings, inverse: Mutex::default() }, order))
+    }
+
+    /// A sparse inverse with a ridge that suits `lam`, and that ridge. A little of lam inside it
+    /// keeps close pairs from ruining it; much would spoil the screening.
+    fn inverse(&self, problem: &Problem, lam: f64, job: &Job) -> Result<(f64, Arc<SparseInverse>)> {
+        let mut cached = self.inverse.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cached.take().filter(|(inside, _)| (1e-8 * lam..=1e-2 * lam).contains(inside)) {
+            return Ok(cached.insert(known).clone());
+        }
+        let (basis, inside) = (&problem.basis, radonfit_numerics::multipole::knob("L0", 1e-5) * lam);
+        let ridges: Vec<f64> = basis.weights.iter().map(|weight| inside / weight).collect();
+        let (variables, monomials) = basis.variables(&problem.points);
+        let systems = LocalSystems {
+            radial: &self.radial,
+            points: &problem.points,
+            ridges: &ridges,
+            variables: &variables,
+            monomials: &monomials,
+            anchors: basis.len(),
+        };
+        Ok(cached.insert((inside, Arc::new(systems.factorise(self.pattern.clone(), job)?))).clone())
+    }
+}
