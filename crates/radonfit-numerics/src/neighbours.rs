@@ -52,7 +52,7 @@ impl Tree {
         let column = |axis| (0..len).map(|i| points.point(i)[axis]).chain([0.0; GROUP]).collect();
         let (order, columns) = ((0..len as u32).collect(), (0..dim).map(column).collect());
         let mut tree = Self { dim, nodes: Vec::new(), boxes: Vec::new(), order, ranks: Vec::new(), columns };
-        let leaf = if dim <= 3 { GROUP } else { 4 * GROUP };
+        let leaf = if dim <= 3 { GROUP * dim } else { 4 * GROUP };
         let mut pending = vec![(0..len, None::<usize>)];
         while let Some((range, parent)) = pending.pop() {
             let index = tree.nodes.len();
@@ -116,7 +116,8 @@ if middle == range.start || middle == range.end { range.start + range.len() / 2 
             }
         }
         let mut places: Vec<usize> = (0..spacings.len()).collect();
-        places.sort_by_key(|&place| std::cmp::Reverse(spacings[place].to_bits() >> 52));
+        // Two sweeps through each level leave fewer points with all their neighbours on one side.
+        places.sort_by_key(|&place| (std::cmp::Reverse(spacings[place].to_bits() >> 52), place.count_ones() % 2));
         places.into_iter().map(|place| self.order[place] as usize).collect()
     }
 

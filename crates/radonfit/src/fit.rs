@@ -233,7 +233,7 @@ impl Task<'_> {
         if !(solved.function.polynomial.is_finite() && report.lam.is_finite() && report.objective.is_finite()) {
             return Err(Error::Overflow);
         }
-        let converged = report.converged;
+        job::tick("finish");let converged = report.converged;
         let model = Model::new(Options { lam, ..self.given.clone() }, &self.prepared, solved.function, report);
         Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
     }

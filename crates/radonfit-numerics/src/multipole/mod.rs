@@ -44,7 +44,7 @@ impl Multipole {
         accuracy: f64,
         job: &Job,
     ) -> Result<Self, Stopped> {
-        let cubes = Cubes::new(dim, sources, targets, job)?;
+        crate::job::tick("cubes");let cubes = Cubes::new(dim, sources, targets, job)?;crate::job::tick("nodes");
         let reach = 2.0 * cubes.half(0);
         let largest = (0..8).map(|i| radial.value(reach * f64::from(i) / 7.0).abs()).fold(0.0, f64::max);
         let finest_accuracy = 2.0 * f64::EPSILON * largest;
@@ -57,7 +57,7 @@ impl Multipole {
             nodes.from_children = transfers;
         }
         if std::env::var_os("TRACE").is_some() { eprintln!("fmm acc {accuracy:.1e} {:?}", nodes.iter().zip(&cubes.levels).filter_map(|(n, l)| n.as_ref().map(|n| (l.len(), n.order, n.len()))).collect::<Vec<_>>()); }
-        let interactions = Interactions::new(&cubes, &nodes, job)?;
+        crate::job::tick("inter");let interactions = Interactions::new(&cubes, &nodes, job)?;crate::job::tick("planned");
         Ok(Self { radial: radial.clone(), cubes, nodes, interactions, finest_accuracy })
     }
 

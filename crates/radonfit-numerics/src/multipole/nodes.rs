@@ -1,15 +1,15 @@
 //! The nodes that stand for a cube of one size.
 //!
 //! A Chebyshev grid would do, but most of its points are redundant for a given kernel. Pivoted
-//! elimination on random mixtures of far fields picks those that are not.
+//! elimination on a sample of far fields picks those that are not.
 
-use faer::linalg::triangular_solve::solve_unit_upper_triangular_in_place;
+use faer::linalg::triangular_solve::{solve_unit_lower_triangular_in_place, solve_unit_upper_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Mat, Par};
 
 use super::chebyshev::{self, Basis};
 use super::cubes::is_upper;
 use super::{MAX_DIM, knob};
-use crate::dense::product;
+use crate::dense::{product, select_rows};
 use crate::pairs::Sources;
 use crate::radial::Radial;
 
@@ -35,23 +35,12 @@ impl Nodes {
         let (zeros, count) = (chebyshev::zeros(order), order.pow(dim as u32));
         let grid: Vec<f64> = (0..count * dim).map(|i| half * zeros[i / dim / order.pow((i % dim) as u32) % order]).collect();
 
-        let most = (20 + count / 2).min(count);
-        let far = far_points(dim, half, reach, 2 * most + 100);
+        let most = (20 + count * 6 / 10).min(count);
+        let far = far_points(dim, half, reach, knob("PX", 3.0) as usize * most + 300);
         let mut fields = Mat::zeros(count, far.len() / dim);
         Sources::new(&grid, dim).fill(radial, 0, &far, fields.as_mut());
-        let mut bits = Bits(1);
-        let size = (3.0 / fields.ncols() as f64).sqrt();
-        let mixing = Mat::from_fn(fields.ncols(), most, |_, _| size * bits.next());
-        let factors = product(fields.as_ref(), mixing.as_ref()).partial_piv_lu();
-        // A pivot is the worst error of the nodes before it, on a field that they have not seen.
-        let is_small = |k: usize| (k..most.min(k + 3)).all(|k| factors.U()[(k, k)].abs() <= accuracy * knob("ID", 3.0));
-        let rank = (0..most).find(|&k| is_small(k)).unwrap_or(most);
-
-        let chosen = factors.P().arrays().0;
-        let mut shares = factors.L().subcols(0, rank).transpose().to_owned();
-        solve_unit_upper_triangular_in_place(factors.L().get(..rank, ..rank).transpose(), shares.as_mut(), Par::Seq);
-        let mut from_moments = Mat::zeros(rank, count);
-        chosen.iter().enumerate().for_each(|(row, &node)| from_moments.col_mut(node).copy_from(shares.col(row)));
+        let (chosen, mut from_moments) = skeleton(&fields, most, accuracy * knob("ID", 1.0));
+        let rank = chosen.len();
         let from_coefficients = Mat::from_fn(order, order, |i, degree| chebyshev::share(order, degree, i));
         for stride in (0..dim).map(|axis| order.pow(axis as u32)) {
             for first in (0..count).filter(|first| first / stride % order == 0) {
@@ -60,7 +49,7 @@ impl Nodes {
                 (0..order).for_each(|degree| from_moments.col_mut(first + degree * stride).copy_from(line.col(degree)));
             }
         }
-        let offsets: Vec<f64> = chosen[..rank].iter().flat_map(|node| &grid[node * dim..][..dim]).copied().collect();
+        let offsets: Vec<f64> = chosen.iter().flat_map(|node| &grid[node * dim..][..dim]).copied().collect();
         let column = |axis| offsets.chunks_exact(dim).filter_map(|node| node.get(axis).copied()).collect();
         let (columns, packed) = (std::array::from_fn(column), Sources::new(&offsets, dim));
         Self { dim, half, order, offsets, columns, packed, from_moments, from_children: Vec::new() }
@@ -90,6 +79,26 @@ impl Nodes {
     }
 }
 
+/// At most `most` rows of `fields`, and for each of them its share in every row, such that the
+/// root mean square error of a row is about `accuracy`.
+fn skeleton(fields: &Mat<f64>, most: usize, accuracy: f64) -> (Vec<usize>, Mat<f64>) {
+    let elimination = fields.subcols(0, most).partial_piv_lu();
+    let (mut chosen, lower) = (elimination.P().arrays().0[..most].to_vec(), elimination.L());
+    // faer's QR drops a column that is nearly dependent, so it gets what elimination leaves of each.
+    let mut remains = select_rows(fields.as_ref(), &chosen);
+    solve_unit_lower_triangular_in_place(lower.subrows(0, most), remains.as_mut(), Par::Seq);
+    let factors = remains.transpose().qr();
+    // Each diagonal entry is what the rows before leave of a row that they explain badly.
+    let error = |k: usize| factors.thin_R()[(k, k)].abs() / ((fields.ncols() - k) as f64).sqrt();
+    let is_enough = |k: usize| !error(k).is_normal() || (k..most.min(k + 6)).all(|k| error(k) <= accuracy);
+    let rank = (0..most).find(|&k| is_enough(k)).unwrap_or(most);
+    let mut shares = product(factors.compute_thin_Q().subcols(0, rank).transpose(), fields.transpose());
+    solve_upper_triangular_in_place(factors.thin_R().get(..rank, ..rank), shares.as_mut(), Par::Seq);
+    solve_unit_upper_triangular_in_place(lower.get(..rank, ..rank).transpose(), shares.as_mut(), Par::Seq);
+    chosen.truncate(rank);
+    (chosen, shares)
+}
+
 /// The least order that leaves less than `accuracy` of the kernel along a line through the cube,
 /// seen from the nearest far points and from further ones.
 fn order_for(radial: &Radial, half: f64, reach: f64, accuracy: f64) -> usize {
@@ -99,7 +108,7 @@ fn order_for(radial: &Radial, half: f64, reach: f64, accuracy: f64) -> usize {
     let distances = std::iter::successors(Some(3.0 * half), |distance| Some(2.0 * distance).filter(|&next| next < 2.0 * reach));
     let needed = |distance: f64| {
         let values = Mat::from_fn(TRIAL, 2, |i, across| {
-            radial.value(if across == 0 { distance - half * zeros[i] } else { distance.hypot(half * zeros[i]) })
+            radial.value(if across == 0 { (distance - half * zeros[i]).hypot(half) } else { (distance - half).hypot(half * zeros[i]) })
         });
         let (coefficients, floor) = (product(shares.as_ref(), values.as_ref()), 4.0 * f64::EPSILON * values.norm_max());
         (0..TRIAL - 1).find(|&degree| coefficients.subrows(degree, 2).norm_max() <= accuracy.max(floor)).unwrap_or(TRIAL)
@@ -113,9 +122,9 @@ fn far_points(dim: usize, half: f64, reach: f64, count: usize) -> Vec<f64> {
     let mut points = Vec::new();
     for i in 0..count {
         let share = (bits.next() + 1.0) / 2.0;
-        let distance = 3.0 * half * if i % 5 < 3 { 2f64.powf(share * share) } else { (reach / half / 3.0).powf(share) };
+        let distance = 3.0 * half * if i % 5 < 4 { 2f64.powf(share.powf(knob("PW", 5.0))) } else { (reach / half / 3.0).powf(share) };
         let (face, side) = (i / 5 % dim, bits.next().signum());
-        points.extend((0..dim).map(|axis| distance * if axis == face { side } else { bits.next() }));
+        points.extend((0..dim).map(|axis| distance * if axis == face { side } else { let x = bits.next(); x * x.abs().powf(knob("PL", 0.5)) }));
     }
     points
 }

@@ -24,8 +24,7 @@ impl Multipole {
     /// For each target, the sum over the sources of the function times their weights.
     pub fn sums(&self, weights: &[f64], job: &Job) -> Result<Vec<f64>, Stopped> {
         let weights: Vec<f64> = self.cubes.sources.order.iter().map(|&i| weights[i as usize]).collect();
-        let outgoing = self.upward(&weights, job)?;
-        let fields = self.downward(self.across(&weights, &outgoing, job)?, job)?;
+        let t=std::time::Instant::now(); let outgoing = self.upward(&weights, job)?; let t1=t.elapsed(); let fields = self.across(&weights, &outgoing, job)?; let t2=t.elapsed(); let fields = self.downward(fields, job)?; let t3=t.elapsed();
 
         let order = &self.cubes.targets().order;
         let mut sorted = vec![0.0; order.len()];
@@ -35,7 +34,8 @@ impl Multipole {
             tasks.push((leaves, rest.split_off_mut(..count).unwrap_or_default()));
         }
         job.for_each(tasks.into_iter(), |(leaves, sums)| self.at_leaves(leaves, &weights, &outgoing, &fields, sums))?;
-        let mut sums = vec![0.0; order.len()];
+        if std::env::var_os("TRACE").is_some() { eprintln!("    up {t1:.1?} across {:.1?} down {:.1?} leaves {:.1?}", t2-t1, t3-t2, t.elapsed()-t3); }
+let mut sums = vec![0.0; order.len()];
         order.iter().zip(sorted).for_each(|(&i, sum)| sums[i as usize] = sum);
         Ok(sums)
     }

@@ -49,7 +49,11 @@ impl Smoother {
                 }
                 waiting = next;
             }
-            // Exact elimination never leaves less than the point's own terms.
+            // Exact elimination never leaves less than the point's own terms. If dropping entries has,
+            // the sums are not to be trusted either.
+            if pivot < 0.9 * least {
+                rows[..earlier].iter().zip(own).for_each(|(&row, value)| sums[row as usize] = lam * last * value);
+            }
             let root = pivot.max(least).sqrt();
             let column = &mut factor[i * width..][..width];
             column.iter_mut().zip(&rows[..earlier]).for_each(|(entry, &row)| *entry = sums[row as usize] / root);
@@ -74,11 +78,12 @@ impl Smoother {
         }
     }
 
-    /// `u`, with an error of about `accuracy` times the size of `y`, both in the system's norm.
-    pub fn smooth(&self, inverse: &SparseInverse, y: &[f64], accuracy: f64, job: &Job) -> Result<Vec<f64>, Stopped> {
-        let rest: Vec<f64> = y.iter().zip(&self.weights).map(|(y, weight)| weight * y).collect();
-        let enough = accuracy * accuracy * dot(&rest, y);
-        self.solve(inverse, rest, |_, _| enough, job)
+    /// `u`, with a squared error in the system's norm of about `share` times `yᵀW(y − u)`.
+    pub fn smooth(&self, inverse: &SparseInverse, y: &[f64], share: f64, job: &Job) -> Result<Vec<f64>, Stopped> {
+        let weighted: Vec<f64> = y.iter().zip(&self.weights).map(|(y, weight)| weight * y).collect();
+        let whole = dot(&weighted, y);
+        let enough = |u: &[f64], change: &[f64]| share * (whole - dot(&weighted, u) - dot(&weighted, change)).max(1e-13 * whole);
+        self.solve(inverse, weighted.clone(), enough, job)
     }
 
     /// `u`, accurately enough to compare it with `y` where the weights are 0.

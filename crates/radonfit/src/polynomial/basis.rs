@@ -4,10 +4,9 @@
 //! in which they lie. Then combinations that vanish on the points are dropped, which leaves the
 //! polynomial of least norm.
 
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use faer::{ColMut, Mat, MatMut, MatRef, Par};
+use faer::{ColMut, Mat, MatMut, MatRef};
 use radonfit_numerics::{Job, Points};
 use radonfit_numerics::dense::{add_product, column, product, select_rows};
 
@@ -97,10 +96,18 @@ impl Basis {
     /// The same polynomials, orthonormal for other positive weights.
     pub fn reweighted(&self, weights: Vec<f64>) -> Self {
         let mut basis = Self { weights, ..self.clone() };
-        let roots: Vec<f64> = basis.weights.iter().map(|weight| weight.sqrt()).collect();
-        let factors = Mat::from_fn(roots.len(), self.len(), |i, j| roots[i] * self.values[(i, j)]).qr();
-        for matrix in [&mut basis.values, &mut basis.to_monomials] {
-            solve_lower_triangular_in_place(factors.thin_R().transpose(), matrix.as_mut().transpose_mut(), Par::Seq);
+                // Gram–Schmidt, twice. faer's QR would drop a term that only light points determine.
+        for j in (0..self.len()).flat_map(|j| [j; 2]) {
+            let weighted = Mat::from_fn(self.values.nrows(), 1, |i, _| basis.weights[i] * basis.values[(i, j)]);
+            let overlaps = product(basis.values.subcols(0, j).transpose(), weighted.as_ref());
+            for matrix in [&mut basis.values, &mut basis.to_monomials] {
+                let (earlier, rest) = matrix.as_mut().split_at_col_mut(j);
+                add_product(rest.subcols_mut(0, 1), -1.0, earlier.as_ref(), overlaps.as_ref());
+            }
+            let square: f64 = basis.values.col_as_slice(j).iter().zip(&basis.weights).map(|(v, w)| w * v * v).sum();
+            for matrix in [&mut basis.values, &mut basis.to_monomials] {
+                matrix.col_as_slice_mut(j).iter_mut().for_each(|entry| *entry *= square.sqrt().recip());
+            }
         }
         basis
     }

@@ -42,7 +42,7 @@ fn neighbours(penalty: &Penalty, dim: usize, terms: usize) -> usize {
     let screen = match dim {
         1 => 8.0,
         2 => 14.0,
-        _ => 24.0,
+        _ => 50.0 / penalty.smoothness().clamp(1.0, 3.0).powf(0.6),
     };
     radonfit_numerics::multipole::knob("K", screen * penalty.smoothness().clamp(1.0, 3.0)) as usize + terms
 }
@@ -66,6 +66,11 @@ impl System {
         Ok((Self { radial: penalty.radial(penalty.kernel_scale()), pattern, settings, inverse: Mutex::default() }, order))
     }
 
+    /// About the rounding error of a sum over this many points, for coefficients of size 1.
+    fn rounding(&self, len: usize) -> f64 {
+        f64::EPSILON * self.radial.value(3.0).abs().max(self.radial.value(0.0)).max(1.0) * (len as f64).sqrt()
+    }
+
     /// A sparse inverse with a ridge that suits `lam`, and that ridge. A little of lam inside it
     /// keeps close pairs from ruining it; much would spoil the screening.
     fn inverse(&self, problem: &Problem, lam: f64, job: &Job) -> Result<(f64, Arc<SparseInverse>)> {
@@ -74,7 +79,9 @@ impl System {
             return Ok(cached.insert(known).clone());
         }
         let (basis, inside) = (&problem.basis, radonfit_numerics::multipole::knob("L0", 1e-5) * lam);
-        let ridges: Vec<f64> = basis.weights.iter().map(|weight| inside / weight).collect();
+        // Detail that the rounding of the sums would swamp is not to be resolved.
+        let least = radonfit_numerics::multipole::knob("RF", 30.0) * self.rounding(basis.weights.len());
+        let ridges: Vec<f64> = basis.weights.iter().map(|weight| inside / weight + least).collect();
         let (variables, monomials) = basis.variables(&problem.points);
         let systems = LocalSystems {
             radial: &self.radial,

@@ -10,6 +10,7 @@ use radonfit_numerics::sparse_inverse::{Smoother, SparseInverse};
 
 use super::System;
 use crate::Result;
+use crate::inputs::quantile;
 use crate::kernel::problem::Problem;
 use crate::polynomial::Basis;
 
@@ -30,9 +31,18 @@ impl Preconditioner {
         let light = inverse.precisions().zip(weights).map(|(precision, weight)| lam * precision / weight).fold(0.0, f64::max);
         let heavy = 0.1 * weights.iter().sum::<f64>() / lam;
         let smoother = (light > radonfit_numerics::multipole::knob("LI", 1.0)).then(|| Smoother::new(&inverse, weights.clone(), lam, job)).transpose()?;
-        let accuracy = radonfit_numerics::multipole::knob("AC", 0.3) / (1.0 + light.min(heavy)).sqrt();
+        let accuracy = radonfit_numerics::multipole::knob("AC", 0.3) / (1.0 + light.min(heavy));
         if std::env::var_os("TRACE").is_some() { eprintln!("   light {light:.1e} heavy {heavy:.1e}"); }
         Ok(Self { inverse, lam, smoother, is_heavy: heavy < light, accuracy })
+    }
+
+    /// The error of kernel values that conjugate gradients can bear: errors between the fine points'
+    /// columns add up at random, and must stay well below the columns' own energy of 1.
+    pub fn bearable_error(&self, weights: &[f64]) -> f64 {
+        let damped = |(precision, weight): (f64, &f64)| (precision.recip() + self.lam / weight).recip();
+        let sample = self.inverse.precisions().zip(weights).step_by(weights.len().div_ceil(2000)).map(damped);
+        let typical = quantile(sample.map(|precision| (precision, 1.0)), 0.9).unwrap_or(1.0);
+        (radonfit_numerics::multipole::knob("FA", 0.1) / typical / (weights.len() as f64).sqrt()).min(1e-5)
     }
 
     /// About the coefficients that would explain `rest`, which has no polynomial part.

@@ -7,14 +7,14 @@ use radonfit_numerics::pairs::Sources;
 use radonfit_numerics::radial::Radial;
 use radonfit_numerics::{Job, Points, Stopped};
 
-/// Below this many points, direct sums are faster than planning.
-const FEW: usize = 1500;
+/// Below this many points for each dimension, direct sums are faster than planning.
+const FEW: usize = 1000;
 
 pub struct Products<'a> {
     radial: &'a Radial,
     points: &'a Points,
     sources: Sources,
-    /// The multipole sums, and the accuracy of their kernel values.
+    /// Multipole sums, and the accuracy of their kernel values.
     plan: Option<(Multipole, f64)>,
 }
 
@@ -34,26 +34,26 @@ impl<'a> Products<'a> {
         Ok(())
     }
 
-    /// Makes the error this share of what it was. Returns false if only rounding is left.
-    pub fn tighten(&mut self, share: f64, job: &Job) -> Result<bool, Stopped> {
-        match &self.plan {
-            Some((plan, accuracy)) if *accuracy > plan.finest_accuracy() => self.plan(share * accuracy, job).map(|()| true),
-            _ => Ok(false),
-        }
+    pub fn are_approximate(&self) -> bool {
+        self.plan.is_some()
     }
 
-    pub fn name(&self) -> &'static str {
-        if self.plan.is_some() { "iterative (multipole sums)" } else { "iterative (direct sums)" }
+    /// The accuracy of the kernel values, unless only rounding limits it.
+    pub fn accuracy(&self) -> Option<f64> {
+        self.plan.as_ref().filter(|(plan, accuracy)| *accuracy > plan.finest_accuracy()).map(|(_, accuracy)| *accuracy)
+    }
+
+    /// Makes the error this share of what it was, if it can.
+    pub fn tighten(&mut self, share: f64, job: &Job) -> Result<(), Stopped> {
+        self.accuracy().map_or(Ok(()), |accuracy| self.plan(share * accuracy, job))
     }
 
     /// `K a`.
     pub fn apply(&self, a: &Mat<f64>, job: &Job) -> Result<Mat<f64>, Stopped> {
         let Some((plan, _)) = &self.plan else { return self.direct(a, self.points, job) };
         let mut images = Mat::zeros(a.nrows(), a.ncols());
-        for k in 0..a.ncols() {
-            if a.col(k).norm_max() > 0.0 {
-                images.col_as_slice_mut(k).copy_from_slice(&plan.sums(a.col_as_slice(k), job)?);
-            }
+        for k in (0..a.ncols()).filter(|&k| a.col(k).norm_max() > 0.0) {
+            images.col_as_slice_mut(k).copy_from_slice(&plan.sums(a.col_as_slice(k), job)?);
         }
         Ok(images)
     }
@@ -61,7 +61,7 @@ impl<'a> Products<'a> {
     /// The sums at any points, one term at a time.
     pub fn direct(&self, a: &Mat<f64>, targets: &Points, job: &Job) -> Result<Mat<f64>, Stopped> {
         let (mut sums, dim) = (Mat::zeros(targets.len(), a.ncols()), targets.dim());
-        job.for_each(row_blocks(sums.as_mut(), 64), |(rows, mut block)| {
+        job.for_each(row_blocks(sums.as_mut(), 32), |(rows, mut block)| {
             block += self.sources.sums(self.radial, a.as_ref(), &targets.coordinates()[rows.start * dim..rows.end * dim]);
         })?;
         Ok(sums)

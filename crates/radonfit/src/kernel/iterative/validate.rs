@@ -47,11 +47,10 @@ impl System {
         let weight: f64 = folds.iter().map(|fold| fold.1).sum();
         let error = |k: usize| folds.iter().map(|fold| fold.0[k]).sum::<f64>() / weight;
         let resolved = inverse.precisions().zip(weights).map(|(precision, weight)| weight / (weight + lam * precision));
-        let kernel_size = self.radial.value(2.0).abs().max(self.radial.value(0.0)).max(1.0);
         Ok(HeldOut {
             errors: (0..outputs).filter(|_| weight > 0.0).map(error).collect(),
             freedom: resolved.sum::<f64>() / len as f64,
-            rounding: 4.0 * f64::EPSILON * kernel_size * folds[0].3 * (len as f64).sqrt(),
+            rounding: 10.0 * self.rounding(len) * folds[0].3,
             count: folds.iter().map(|fold| fold.2).sum(),
         })
     }
