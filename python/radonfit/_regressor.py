@@ -50,9 +50,10 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         "epsilon_insensitive:EPSILON", "logistic", "hinge" or "poisson". Under "logistic" the
         model predicts a probability, and under "poisson" a mean count.
     scale : {"auto", "standard", "none"}, default="auto"
-        Whether columns of numbers are divided by their standard deviations. "auto" does so.
-    solver : {"auto", "direct"}, default="auto"
-        The solver at p = 2.
+        Whether columns of numbers are divided by their standard deviations. "auto" does so,
+        unless validation finds that two or three columns are coordinates in one unit.
+    solver : {"auto", "direct", "iterative"}, default="auto"
+        The solver at p = 2. "auto" takes the faster one that fits in memory.
     tol : float, optional
         The largest relative residual, duality gap or sampling error that counts as converged.
     missing : {"error", "drop", "impute"}, default="error"
@@ -195,8 +196,9 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         data, target_shape = self._data(X, y, sample_weight, lower, upper)
         with np.errstate(all="ignore"):
             models = _native.fit_path(data, options, wanted, self._progress())
-        estimators = [clone(self).set_params(lam=model.parameters()["lam"]) for model in models]
+        estimators = [clone(self) for _ in models]
         for estimator, model in zip(estimators, models, strict=True):
+            estimator.set_params(**{name: model.parameters()[name] for name in ("lam", "scale")})
             estimator._adopt(model, target_shape)
             _warn_of_shortfall(model)
         return estimators

@@ -62,7 +62,7 @@ struct ModelOptions {
     /// How numbers are scaled: standard or none
     #[arg(long, default_value_t = Options::default().scale)]
     scale: Scale,
-    /// The solver at p = 2: direct
+    /// The solver at p = 2: direct or iterative
     #[arg(long, default_value_t = Options::default().solver)]
     solver: Solver,
     /// The largest residual, duality gap or sampling error that counts as converged

@@ -14,7 +14,7 @@ use crate::select::folds::cross_validate;
 use crate::select::threshold::huber_threshold;
 use crate::select::{self, Trial};
 use crate::solver::{self, Settings, Solved, Solver};
-use crate::{Choice, Dataset, Error, Lam, Loss, Options, Result, Watcher, kernel};
+use crate::{Choice, Dataset, Error, Lam, Loss, Options, Result, Scale, Watcher, kernel};
 
 /// The most models on a path that chooses its own values of lam.
 const LONGEST_PATH: i32 = 40;
@@ -71,7 +71,9 @@ pub fn fit_path_watched(
     if let Some(bad) = lams.into_iter().flatten().find(|lam| !(**lam > 0.0 && lam.is_finite())) {
         return Err(Error::bad_option("a lam of the path", bad, "finite and above 0"));
     }
-    run(data, &Options { lam: Lam::Auto, ..options.clone() }, watcher, |task| task.path(lams))
+    // Given values are in the units of the scaled inputs, as in a single fit.
+let scale = if lams.is_some() && options.scale == Scale::Auto { Scale::Standard } else { options.scale };
+run(data, &Options { lam: Lam::Auto, scale, ..options.clone() }, watcher, |task| task.path(lams))
 }
 
 fn run<T: Send>(
@@ -101,15 +103,21 @@ fn run<T: Send>(
             Loss::Huber(Choice::Auto) => Loss::Huber(Choice::Fixed(huber_threshold(data, given, job)?)),
             loss => loss.clone(),
         };
-        let options = Options { loss, ..given.clone() };
-        let prepared = prepare(data, &options, job)?;
+        let mut options = Options { loss, ..given.clone() };
+        let mut prepared = prepare(data, &options, job)?;
+        // A given lam or length is in the units of the scaled inputs, so those must not change.
+        let is_free = (options.scale, options.lam, options.length) == (Scale::Auto, Lam::Auto, Choice::Auto);
+        if is_plain && is_free && kernel::prefers_equal_scales(&prepared, &options, job)? {
+            options.scale = Scale::None;
+            prepared = prepare(data, &options, job)?;
+        }
         work(Task { given, options, prepared, start, job })
     })
 }
 
 struct Task<'a> {
     given: &'a Options,
-    /// The same, with the loss settled.
+    /// The same, with the loss and the scale settled.
     options: Options,
     prepared: Prepared,
     start: Instant,
@@ -234,7 +242,9 @@ impl Task<'_> {
             return Err(Error::Overflow);
         }
         job::tick("finish");let converged = report.converged;
-        let model = Model::new(Options { lam, ..self.given.clone() }, &self.prepared, solved.function, report);
+        // With these options a model of the path can be fitted again.
+let scale = if lam == self.given.lam { self.given.scale } else { self.options.scale };
+let model = Model::new(Options { lam, scale, ..self.given.clone() }, &self.prepared, solved.function, report);
         Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
     }
 }

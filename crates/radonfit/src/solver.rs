@@ -40,11 +40,13 @@ pub struct Settings {
     pub seed: u64,
     pub budget: Budget,
     pub method: crate::Solver,
+    /// Whether the problem only has to precondition another.
+    pub is_rough: bool,
 }
 
 impl Settings {
     pub fn new(options: &Options) -> Self {
-        Self { p: options.p, tol: options.tol, seed: options.random_state, budget: Budget(options.memory_limit), method: options.solver }
+        Self { p: options.p, tol: options.tol, seed: options.random_state, budget: Budget(options.memory_limit), method: options.solver, is_rough: false }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The nodes that stand for a cube of one size.
 //!
 //! A Chebyshev grid would do, but most of its points are redundant for a given kernel. Pivoted
-//! elimination on a sample of far fields picks those that are not.
+//! elimination on random mixtures of far fields picks those that are not.
 
 use faer::linalg::triangular_solve::{solve_unit_lower_triangular_in_place, solve_unit_upper_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Mat, Par};
@@ -9,7 +9,7 @@ use faer::{Mat, Par};
 use super::chebyshev::{self, Basis};
 use super::cubes::is_upper;
 use super::{MAX_DIM, knob};
-use crate::dense::{product, select_rows};
+use crate::dense::{add_product, product, select_rows};
 use crate::pairs::Sources;
 use crate::radial::Radial;
 
@@ -82,7 +82,11 @@ impl Nodes {
 /// At most `most` rows of `fields`, and for each of them its share in every row, such that the
 /// root mean square error of a row is about `accuracy`.
 fn skeleton(fields: &Mat<f64>, most: usize, accuracy: f64) -> (Vec<usize>, Mat<f64>) {
-    let elimination = fields.subcols(0, most).partial_piv_lu();
+    // A single field may be zero, and so give no pivot. Mixtures with a trace of noise all do.
+    let mut bits = Bits(1);
+    let mut mixtures = Mat::from_fn(fields.nrows(), most, |_, _| 1e-3 * accuracy * bits.next());
+    add_product(mixtures.as_mut(), 1.0, fields.as_ref(), Mat::from_fn(fields.ncols(), most, |_, _| bits.next()).as_ref());
+    let elimination = mixtures.partial_piv_lu();
     let (mut chosen, lower) = (elimination.P().arrays().0[..most].to_vec(), elimination.L());
     // faer's QR drops a column that is nearly dependent, so it gets what elimination leaves of each.
     let mut remains = select_rows(fields.as_ref(), &chosen);

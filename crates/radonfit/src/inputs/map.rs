@@ -198,6 +198,15 @@ impl InputMap {
         self.columns.iter().map(InputColumn::width).sum()
     }
 
+    /// The divisor of each feature, if all are numbers.
+    pub fn spreads(&self) -> Option<Vec<f64>> {
+        let spread = |column: &InputColumn| match column.encoding {
+            Encoding::Number { scaling, .. } => Some(scaling.unit),
+            _ => None,
+        };
+        self.columns.iter().filter(|column| !matches!(column.encoding, Encoding::Ignored)).map(spread).collect()
+    }
+
     /// Each feature's name, and the scaling from the user's units to its coordinate.
     pub fn features(&self) -> Vec<(String, Scaling)> {
         let mut features = Vec::new();

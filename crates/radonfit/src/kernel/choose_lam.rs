@@ -31,9 +31,13 @@ pub struct Chosen {
 /// The trials of a pilot problem: at the user's lam, or else over the whole range.
 pub fn try_pilot(setting: &Setting, problem: &Problem, job: &Job) -> Result<Vec<Trial>> {
     let attempt = &mut |lam| Ok(setting.attempt(problem, lam, HELD_OUT[0], job)?.0);
-    let mut trials = match setting.fixed_lam(&problem.penalty) {
-        Some(lam) => vec![attempt(lam)?],
-        None => scan(FIRST_LAM, scan_step(&problem.penalty, problem.points.dim()), problem.points.len(), attempt)?,
+    if let Some(lam) = setting.fixed_lam(&problem.penalty) {
+        return Ok(vec![attempt(lam)?]);
+    }
+    let step = scan_step(&problem.penalty, problem.points.dim());
+    let mut trials = match problem.natural_lam(job)? {
+        Some(lam) => descend(lam, step, attempt)?,
+        None => scan(FIRST_LAM, step, problem.points.len(), attempt)?,
     };
     refine(&mut trials, 1, attempt)?;
     Ok(trials)
@@ -85,7 +89,7 @@ fn follow_held_out(setting: &Setting, mut problem: Problem, pilot: &[Trial], job
     let mut curve = match best(pilot).filter(|trial| trial.error.is_finite()) {
         Some(leader) if leader.freedom > 0.02 => descend(leader.lam, step.sqrt(), attempt)?,
         Some(_) => descend(first_lam(pilot), step, attempt)?,
-        None => scan(FIRST_LAM, step, problem.points.len(), attempt)?,
+        None => descend(problem.natural_lam(job)?.unwrap_or(FIRST_LAM), step, attempt)?,
     };
     refine(&mut curve, 1, attempt)?;
     let lam = best(&curve).map_or(FIRST_LAM, |trial| trial.lam);

@@ -7,6 +7,7 @@
 
 mod choose_lam;
 mod choose_operator;
+mod choose_scale;
 mod dense;
 mod iterative;
 mod line;
@@ -18,6 +19,7 @@ mod solver;
 
 use radonfit_numerics::Job;
 
+pub use choose_scale::prefers_equal_scales;
 pub use rough::RoughInverse;
 pub use problem::Problem;
 pub use solver::KernelSolver;

@@ -148,6 +148,12 @@ impl Problem {
         matches!(self.method, Method::Iterative(_))
     }
 
+    /// If the problem is iterative, a lam from which its validation error falls towards the least.
+    pub fn natural_lam(&self, job: &Job) -> Result<Option<f64>> {
+        let Method::Iterative(system) = &self.method else { return Ok(None) };
+        system.natural_lam(self, job).map(Some)
+    }
+
     /// If the problem is iterative, how `lam` does on about `wanted` held-out points.
     pub fn hold_out(&self, lam: f64, wanted: usize, job: &Job) -> Result<Option<iterative::HeldOut>> {
         let Method::Iterative(system) = &self.method else { return Ok(None) };

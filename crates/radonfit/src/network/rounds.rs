@@ -182,18 +182,18 @@ impl Descent {
             let (len, rank) = (self.problem.len(), self.problem.rank());
             let work = (rounds + misses) * len * (state.neurons.len() + 30) * (rank + 10);
             let is_cheap = (rounds < 30 || rank == 1) && work < 30_000_000;
-            if goal.is_met(outcome, is_cheap) || rounds >= MOST_ROUNDS {
+            if goal.is_met(outcome, is_cheap) || rounds.max(misses) >= MOST_ROUNDS {
                 return Ok((outcome, state));
             }
             best = Some((outcome, state));
             job.stage("narrowing the gap");
             self.insert(peaks, lam, 0.0)?;
             self.reweigh(lam, 0.0, job)?;
-            // A near miss is often a few neurons, which the lasso has now taken in. On a line the
-            // search is good enough to finish that way.
+            // A near miss is often a few neurons, which the lasso has now taken in. On a line, and
+            // for cusps, the search finds better places than sliding does.
             misses += 1;
             let is_near = (goal.tol..2.0 * goal.tol).contains(&outcome.gap) && misses % 4 != 0;
-            let stays_sharp = is_near || (rank == 1 && misses % 16 != 0);
+            let stays_sharp = is_near || ((rank == 1 || self.problem.has_cusps()) && misses % 16 != 0);
             width = if stays_sharp { 0.0 } else { RESTART_WIDTH.min(self.detail() / 2.0) };
         }
     }

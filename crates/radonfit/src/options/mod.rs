@@ -163,7 +163,7 @@ keyword_option!(
 keyword_option!(
     /// How columns of numbers are scaled. Indicators of categories are always 0 or 1.
     Scale, "scale":
-    /// The same as `Standard`.
+    /// `Standard`, or `None` where validation finds that two or three columns are coordinates.
     Auto = "auto",
     /// Distances are taken in the user's units.
     None = "none",

@@ -7,7 +7,7 @@ use crate::inputs::Prepared;
 use crate::operator::Penalty;
 use crate::select::Trial;
 use crate::solver::Solved;
-use crate::{Choice, Lam, Loss, Options, Parity};
+use crate::{Choice, Lam, Loss, Options, Parity, Scale};
 
 pub struct Account<'a> {
     pub options: &'a Options,
@@ -98,7 +98,8 @@ impl Account<'_> {
                 Choice::Auto => penalty.length * inputs.unit,
             }),
             parity: (options.p < 2.0).then_some(parity),
-            loss: options.loss.to_string(),
+scale: if options.scale == Scale::Auto { Scale::Standard } else { options.scale }.to_string(),
+loss: options.loss.to_string(),
             rows: self.prepared.rows,
             points: sample.len(),
             features: sample.points.dim(),

@@ -35,6 +35,8 @@ pub struct Report {
     pub length: Option<f64>,
     /// Below `p = 2`, the parity of its activation.
     pub parity: Option<Parity>,
+    /// How the columns of numbers were scaled: `standard` or `none`.
+    pub scale: String,
     /// The name of the loss, with its parameter.
     pub loss: String,
     /// The method that solved the problem.
@@ -147,7 +149,7 @@ impl fmt::Display for Report {
         ];
         let details: String = details.into_iter().flatten().map(|detail| format!(", {detail}")).collect();
         line("model", format!("p = {}, {}{details}", self.p, self.operator))?;
-        line("data", format!("{} rows, {} features", self.rows, self.features))?;
+        line("data", format!("{} rows, {} features, scale {}", self.rows, self.features, self.scale))?;
         line("loss", self.loss.clone())?;
         let origin = match self.lam_rule.as_str() {
             rule if rule.contains(':') => format!(", from {rule}"),

@@ -212,7 +212,7 @@ impl Dual {
                 return Ok(primal);
             }
             self.preconditioner.refresh(norm.dictionary, &curvatures, norm.q, squares, job)?;
-            let forcing = if (length - 1.0).abs() < 0.1 { 0.03 } else { 0.15 };
+            let forcing = if (length - 1.0).abs() < 0.1 && primal.gap < 0.5 * primal.objective { 0.03 } else { 0.15 };
             let direction = self.newton_direction(norm, &curvatures, squares, mismatch, forcing, enough / 3.0, job)?;
             let change = norm.dictionary.analyse(&direction, job)?;
             length = self.line_search(norm, &change, squares, &direction)?;

@@ -15,7 +15,7 @@ use super::newton::Squares;
 use super::sphere::draw;
 use crate::kernel::{Problem, RoughInverse};
 use crate::solver::Settings;
-use crate::{Error, Result};
+use crate::{Error, Result, Solver};
 
 const MOST_RIDGES: usize = 1536;
 /// Up to this exponent the curvature is even enough for the kernel.
@@ -59,7 +59,7 @@ impl Preconditioner {
         let most = MOST_RIDGES.min(100_000_000 / len).max(32);
         let dim = dictionary.points.dim();
         // The kernel's solver is dense or sparse, whichever is faster.
-        let sparse_price = len as f64 * if dim <= MAX_DIM { 4e5 } else { 1e6 + 20.0 * (len * dim) as f64 };
+        let sparse_price = len as f64 * if dim <= MAX_DIM { 2e5 } else { 1e6 + 20.0 * (len * dim) as f64 };
         let kernel_price = ((len as f64).powi(2) * (len as f64 / 4.0 + 100.0)).min(sparse_price);
         let mut kernel_serves = q <= EVEN_EXPONENT && dim > 1;
         loop {
@@ -106,7 +106,8 @@ impl Preconditioner {
             }
         }
         let scale = (sum / total * penalty.ln_ridge_kernel().exp()).clamp(1e-50, 1e50);
-        let problem = Problem::new(points, squares.basis.clone(), Mat::zeros(points.len(), 1), penalty, self.settings, job);
+        let settings = Settings { method: Solver::Auto, is_rough: true, ..self.settings };
+let problem = Problem::new(points, squares.basis.clone(), Mat::zeros(points.len(), 1), penalty, settings, job);
         match problem.and_then(|problem| problem.into_rough_inverse(0.5 / scale, &job.silent())) {
             Ok(inverse) => Ok(inverse.map(|inverse| Inverse::Kernel { inverse: Box::new(inverse), scale })),
             Err(Error::TooLarge { .. } | Error::PastLimit { .. }) => Ok(None),

@@ -29,7 +29,7 @@ struct Solving<'a> {
     /// The last direction of search, and its product with the system.
     searches: Mat<f64>,
     images: Mat<f64>,
-    /// Added to the diagonal, so that the rounding of the sums leaves the system positive.
+    /// Added to the diagonal in each step. It counts as drift, and renewing the misfit undoes it.
     shift: f64,
     tol: f64,
     seed: u64,
@@ -53,7 +53,7 @@ impl System {
         let products = Products::new(&self.radial, &problem.points, accuracy, job)?;
         solution.method = if products.are_approximate() { "iterative (multipole sums)" } else { "iterative (direct sums)" };
         let images = solution.coefficients.clone();
-        Solving { problem, preconditioner, products, solution, searches, images, shift: knob("SF", 5.0) * self.rounding(problem.points.len()), tol, seed: self.settings.seed, job }.run()
+        Solving { problem, preconditioner, products, solution, searches, images, shift: self.shift(problem.points.len()), tol, seed: self.settings.seed, job }.run()
     }
 }
 
@@ -89,7 +89,6 @@ impl Solving<'_> {
             }
         };
         radonfit_numerics::job::tick("iterated");
-self.solution.misfit += &self.solution.coefficients * faer::Scale(self.shift);
 let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
         Ok(Solution { residual, freedom: Some(self.degrees_of_freedom()?), ..self.solution })
     }
@@ -98,18 +97,18 @@ let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
         (0..misfit.ncols()).map(|k| self.problem.relative_size(misfit, k)).collect()
     }
 
-    /// `(K + lam W⁻¹) a`.
-    fn system_times(&self, a: &Mat<f64>) -> Result<Mat<f64>> {
+    /// `(K + lam W⁻¹ + shift) a`.
+    fn system_times(&self, a: &Mat<f64>, shift: f64) -> Result<Mat<f64>> {
         let (mut image, lam) = (self.products.apply(a, self.job)?, self.solution.lam);
         for k in 0..a.ncols() {
-            let ridge = a.col_as_slice(k).iter().zip(&self.problem.basis.weights).map(|(a, weight)| (lam / weight + self.shift) * a);
+            let ridge = a.col_as_slice(k).iter().zip(&self.problem.basis.weights).map(|(a, weight)| (lam / weight + shift) * a);
             image.col_as_slice_mut(k).iter_mut().zip(ridge).for_each(|(image, ridge)| *image += ridge);
         }
         Ok(image)
     }
 
     fn renew(&mut self) -> Result<()> {
-        self.solution.misfit = &self.problem.values - self.system_times(&self.solution.coefficients)?;
+        self.solution.misfit = &self.problem.values - self.system_times(&self.solution.coefficients, 0.0)?;
         self.solution.polynomial = self.problem.basis.detrend(self.solution.misfit.as_mut());
         Ok(())
     }
@@ -132,7 +131,7 @@ let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
     }
 
     fn advance(&mut self) -> Result<()> {
-        self.images = self.system_times(&self.searches)?;
+        self.images = self.system_times(&self.searches, self.shift)?;
         let (trends, solution) = (self.problem.basis.detrend(self.images.as_mut()), &mut self.solution);
         for k in 0..trends.ncols() {
             let (search, image) = (self.searches.col_as_slice(k), self.images.col_as_slice(k));
@@ -155,7 +154,7 @@ let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
         let spread = (points.len() as f64 / rows.len() as f64).sqrt();
         for k in 0..values.ncols() {
             for (place, &i) in rows.iter().enumerate() {
-                errors[(i, k)] = spread * (values[(i, k)] - sums[(place, k)] - self.shift * solution.coefficients[(i, k)] - self.problem.residual(solution, i, k));
+                errors[(i, k)] = spread * (values[(i, k)] - sums[(place, k)] - self.problem.residual(solution, i, k));
             }
         }
         Ok(largest(&self.sizes(&errors)))

@@ -11,7 +11,7 @@ mod validate;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use radonfit_numerics::multipole::Multipole;
+use radonfit_numerics::multipole::{MAX_DIM, Multipole};
 use radonfit_numerics::radial::Radial;
 use radonfit_numerics::sparse_inverse::{LocalSystems, Pattern, SparseInverse};
 use radonfit_numerics::{Job, Points};
@@ -42,7 +42,8 @@ fn neighbours(penalty: &Penalty, dim: usize, terms: usize) -> usize {
     let screen = match dim {
         1 => 8.0,
         2 => 14.0,
-        _ => 50.0 / penalty.smoothness().clamp(1.0, 3.0).powf(0.6),
+        MAX_DIM => 50.0 / penalty.smoothness().clamp(1.0, 3.0).powf(0.6),
+ _ => 110.0 / penalty.smoothness().clamp(1.0, 3.0).powf(0.6),
     };
     radonfit_numerics::multipole::knob("K", screen * penalty.smoothness().clamp(1.0, 3.0)) as usize + terms
 }
@@ -62,26 +63,28 @@ impl System {
     /// The system, and the order of the points that it needs.
     pub fn new(points: &Points, basis: &Basis, penalty: &Penalty, settings: Settings, job: &Job) -> Result<(Self, Vec<usize>)> {
         let count = neighbours(penalty, points.dim(), basis.len());
+        let count = if settings.is_rough { count.min(16 + basis.len()) } else { count };
         let (order, pattern) = Pattern::new(points, &basis.anchors(), count, job)?;
         Ok((Self { radial: penalty.radial(penalty.kernel_scale()), pattern, settings, inverse: Mutex::default() }, order))
     }
 
-    /// About the rounding error of a sum over this many points, for coefficients of size 1.
-    fn rounding(&self, len: usize) -> f64 {
-        f64::EPSILON * self.radial.value(3.0).abs().max(self.radial.value(0.0)).max(1.0) * (len as f64).sqrt()
+    /// About the rounding error of a sum over this many points, for coefficients of size 1. It is
+    /// added to the diagonal, so that the system stays positive and what it swamps is left alone.
+    fn shift(&self, len: usize) -> f64 {
+        radonfit_numerics::multipole::knob("SF", 0.3) * f64::EPSILON * self.radial.value(3.0).abs().max(self.radial.value(0.0)).max(1.0) * (len as f64).sqrt()
     }
 
     /// A sparse inverse with a ridge that suits `lam`, and that ridge. A little of lam inside it
     /// keeps close pairs from ruining it; much would spoil the screening.
     fn inverse(&self, problem: &Problem, lam: f64, job: &Job) -> Result<(f64, Arc<SparseInverse>)> {
-        let mut cached = self.inverse.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = cached.take().filter(|(inside, _)| (1e-8 * lam..=1e-2 * lam).contains(inside)) {
+        let share = radonfit_numerics::multipole::knob("L0", 1e-5);
+let mut cached = self.inverse.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cached.take().filter(|(inside, _)| (1e-3 * share * lam..=(1e3 * share).min(0.9) * lam).contains(inside)) {
             return Ok(cached.insert(known).clone());
         }
-        let (basis, inside) = (&problem.basis, radonfit_numerics::multipole::knob("L0", 1e-5) * lam);
-        // Detail that the rounding of the sums would swamp is not to be resolved.
-        let least = radonfit_numerics::multipole::knob("RF", 30.0) * self.rounding(basis.weights.len());
-        let ridges: Vec<f64> = basis.weights.iter().map(|weight| inside / weight + least).collect();
+        let (basis, inside) = (&problem.basis, share * lam);
+        let least = self.shift(basis.weights.len());
+let ridges: Vec<f64> = basis.weights.iter().map(|weight| inside / weight + least).collect();
         let (variables, monomials) = basis.variables(&problem.points);
         let systems = LocalSystems {
             radial: &self.radial,

@@ -5,6 +5,7 @@ use radonfit_numerics::sparse_inverse::Smoother;
 
 use super::System;
 use crate::Result;
+use crate::inputs::quantile;
 use crate::kernel::problem::Problem;
 use crate::select::shuffled;
 
@@ -22,6 +23,13 @@ pub struct HeldOut {
 }
 
 impl System {
+    /// The lam that smooths over about the spacing of the points.
+    pub fn natural_lam(&self, problem: &Problem, job: &Job) -> Result<f64> {
+        let inverse = self.inverse(problem, 0.0, job)?.1;
+        let lams = inverse.precisions().zip(&problem.basis.weights).map(|(precision, weight)| (weight / precision, 1.0));
+        Ok(quantile(lams, 0.5).unwrap_or(1.0))
+    }
+
     /// Holds out parts in turn until about `wanted` points have been.
     pub fn hold_out(&self, problem: &Problem, lam: f64, wanted: usize, job: &Job) -> Result<HeldOut> {
         let ((inside, inverse), weights) = (self.inverse(problem, lam, job)?, &problem.basis.weights);
@@ -50,7 +58,7 @@ impl System {
         Ok(HeldOut {
             errors: (0..outputs).filter(|_| weight > 0.0).map(error).collect(),
             freedom: resolved.sum::<f64>() / len as f64,
-            rounding: 10.0 * self.rounding(len) * folds[0].3,
+            rounding: 2.0 * self.shift(len) * folds[0].3,
             count: folds.iter().map(|fold| fold.2).sum(),
         })
     }
