@@ -34,7 +34,8 @@ impl Fit {
             check_destination(output, &[&self.training.table])?;
         }
         let data = self.training.read()?;
-        let model = radonfit::fit_watched(&data, &options, &mut progress::watcher(verbose))?.into_model();
+        let model =
+            radonfit::fit_watched(&data, &options, &mut progress::watcher(verbose))?.into_model();
         match &self.output {
             Some(output) => radonfit_io::save(&model, output)?,
             None => say("note", "The model is not saved; give -o FILE to keep it."),

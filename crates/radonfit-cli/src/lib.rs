@@ -4,6 +4,7 @@
 
 mod dialect;
 mod fit;
+mod grid;
 mod inspect;
 mod operators;
 mod output;
@@ -29,6 +30,7 @@ enum Command {
     Fit(Box<fit::Fit>),
     Path(Box<path::Path>),
     Predict(predict::Predict),
+    Grid(grid::Grid),
     Inspect(inspect::Inspect),
     Operators(operators::Operators),
 }
@@ -39,6 +41,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Fit(command)) => command.run(),
         Ok(Command::Predict(command)) => command.run(),
         Ok(Command::Inspect(command)) => command.run(),
+        Ok(Command::Grid(command)) => command.run(),
         Ok(Command::Path(command)) => command.run(),
         Ok(Command::Operators(command)) => command.run(),
         Err(usage) => {

@@ -28,11 +28,18 @@ impl Operators {
         }
         let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0) + 2;
         for row in &rows {
-            let padded = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column)));
+            let padded =
+                row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column)));
             writeln!(out, "{}", padded.collect::<String>().trim_end())?;
         }
-        writeln!(out, "\nw is the frequency and d the number of features. Polynomials up to the free")?;
-        writeln!(out, "degree cost nothing. --parity gives an activation's twin of the other parity.")?;
+        writeln!(
+            out,
+            "\nw is the frequency and d the number of features. Polynomials up to the free"
+        )?;
+        writeln!(
+            out,
+            "degree cost nothing. --parity gives an activation's twin of the other parity."
+        )?;
         Ok(SUCCESS)
     }
 }

@@ -33,19 +33,33 @@ impl Path {
         let data = self.training.read()?;
         if let Some(folder) = &self.output {
             let entries = std::fs::create_dir_all(folder).and_then(|()| folder.read_dir());
-            let is_empty = entries.with_context(|| format!("cannot write in {}", folder.display()))?.next().is_none();
+            let is_empty = entries
+                .with_context(|| format!("cannot write in {}", folder.display()))?
+                .next()
+                .is_none();
             anyhow::ensure!(is_empty, "{} is not empty; give -o another folder", folder.display());
         }
-        let fits = radonfit::fit_path_watched(&data, &options, self.lams.as_deref(), &mut progress::watcher(verbose))?;
+        let fits = radonfit::fit_path_watched(
+            &data,
+            &options,
+            self.lams.as_deref(),
+            &mut progress::watcher(verbose),
+        )?;
         let models: Vec<Model> = fits.into_iter().map(Fit::into_model).collect();
         let reports: Vec<&Report> = models.iter().map(Model::report).collect();
         reports.iter().take(1).flat_map(|report| &report.notes).for_each(|note| say("note", note));
-        let mut text = "model,lam,objective,seminorm,training_error,validation_error,size,converged\n".to_string();
+        let mut text =
+            "model,lam,objective,seminorm,training_error,validation_error,size,converged\n"
+                .to_string();
         for (model, number) in models.iter().zip(1..) {
             if let Some(folder) = &self.output {
                 radonfit_io::save(model, &folder.join(format!("{number}.radon")))?;
             }
-            model.report().shortfall().iter().for_each(|text| say("warning", format_args!("model {number}: {text}")));
+            model
+                .report()
+                .shortfall()
+                .iter()
+                .for_each(|text| say("warning", format_args!("model {number}: {text}")));
             text += &line(number, model.report());
         }
         if self.json {

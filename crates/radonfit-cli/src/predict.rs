@@ -52,10 +52,7 @@ impl Predict {
             say("note", format_args!("Rows with a missing input have no prediction: {count}."));
         }
 
-        let names: Vec<String> = match &model.report().targets[..] {
-            [_] => vec!["prediction".into()],
-            targets => targets.iter().map(|target| format!("prediction_{target}")).collect(),
-        };
+        let names = radonfit_io::prediction_names(&model);
         let write = |out: &mut dyn Write| {
             if !self.json {
                 return sheet.write_with(&names, &prediction.values, out);

@@ -4,7 +4,9 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use radonfit::{Bytes, Choice, Dataset, Lam, Loss, Missing, Operator, Options, Parity, Scale, Solver};
+use radonfit::{
+    Bytes, Choice, Dataset, Lam, Loss, Missing, Operator, Options, Parity, Scale, Solver,
+};
 use radonfit_io::{Bound, Roles, Sheet};
 
 use crate::dialect::DialectOptions;
@@ -105,7 +107,9 @@ impl Training {
     }
 
     pub fn read(self) -> Result<Dataset> {
-        let Self { target: targets, sample_weight: weight, ignore, categorical, lower, upper, .. } = self;
+        let Self {
+            target: targets, sample_weight: weight, ignore, categorical, lower, upper, ..
+        } = self;
         let sheet = Sheet::read(&self.table, self.dialect.dialect())?;
         sheet.notes().iter().for_each(|note| say("note", note));
         Ok(sheet.dataset(&Roles { targets, weight, ignore, categorical, lower, upper })?)

@@ -1,4 +1,4 @@
-//! Files for radonfit: tables as people save them, and the model file.
+//! Files for radonfit: tables as people save them, grids, and the model file.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -16,6 +16,7 @@
 
 mod cells;
 mod error;
+mod grid;
 mod model_file;
 mod output;
 mod roles;
@@ -23,6 +24,7 @@ mod sheet;
 
 pub use cells::{DateOrder, Decimal, Notation};
 pub use error::{Error, Result};
+pub use grid::{GridFormat, prediction_names, write_grid};
 pub use model_file::{from_bytes, load, save, to_bytes};
 pub use output::{check_writable, write_atomically};
 pub use roles::{Bound, Roles};

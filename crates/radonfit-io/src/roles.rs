@@ -61,25 +61,33 @@ impl Sheet {
         }
         let is_input = |column: &usize| {
             !self.is_index(*column)
-                && [&targets, &weight, &bounds, &ignored].iter().all(|taken| !taken.contains(column))
+                && [&targets, &weight, &bounds, &ignored]
+                    .iter()
+                    .all(|taken| !taken.contains(column))
         };
         let kind = |column: usize| categorical.contains(&column).then_some(InputKind::Category);
         let mut wanted: Vec<_> =
             (0..self.names.len()).filter(is_input).map(|c| (c, kind(c))).collect();
         let inputs = wanted.len();
-        wanted
-            .extend(targets.iter().chain(&weight).chain(&bounds).map(|&column| (column, Some(InputKind::Number))));
+        wanted.extend(
+            targets
+                .iter()
+                .chain(&weight)
+                .chain(&bounds)
+                .map(|&column| (column, Some(InputKind::Number))),
+        );
 
         let mut columns = self.columns(&wanted)?;
         let mut bounds = columns.split_off(wanted.len() - bounds.len()).into_iter();
-let weights = columns.split_off(inputs + targets.len());
+        let weights = columns.split_off(inputs + targets.len());
         let targets = columns.split_off(inputs);
         let table = if self.has_header { Table::new(columns) } else { Table::unnamed(columns) }?;
         let [lower, upper] = [&roles.lower, &roles.upper].map(|bound| match bound.as_ref()? {
             Bound::Number(bound) => Some(vec![*bound; table.rows()]),
             Bound::Column(_) => bounds.next()?.as_numbers().map(<[f64]>::to_vec),
         });
-        let data = Dataset::new(table.with_line_numbers(self.lines()), targets)?.with_bounds(lower, upper)?;
+        let data = Dataset::new(table.with_line_numbers(self.lines()), targets)?
+            .with_bounds(lower, upper)?;
         match weights.first().and_then(Column::as_numbers) {
             Some(weights) => Ok(data.with_weights(weights.to_vec())?),
             None => Ok(data),

@@ -273,7 +273,7 @@ fn split(text: &str, delimiter: u8) -> Result<(StringRecord, Vec<Row>)> {
 }
 
 /// A cell that a spreadsheet would run as a formula gets the apostrophe that marks it as text.
-fn as_text(cell: &str) -> Cow<'_, str> {
+pub(crate) fn as_text(cell: &str) -> Cow<'_, str> {
     let is_formula = cell.len() > 1 && cell.starts_with(['=', '+', '-', '@']) && !is_numeric(cell);
     if is_formula { format!("'{cell}").into() } else { cell.into() }
 }

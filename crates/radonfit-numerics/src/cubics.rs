@@ -68,10 +68,18 @@ impl Cells {
     /// Replaces each position by the value there. Positions beyond the cells count as at their end.
     pub fn evaluate(&self, positions: &mut [f64]) {
         let (cells, last) = (&self.0[..], self.0.len() - 1);
-        vectorized!(|simd| F64::map(simd, positions, #[inline(always)] |position| {
-            let (cell, x) = Self::locate(position, last);
-            x.cubic(cell.gather(#[inline(always)] |c| &cells[(c.to_bits() as u32 as usize).min(last)].0))
-        }));
+        vectorized!(|simd| F64::map(
+            simd,
+            positions,
+            #[inline(always)]
+            |position| {
+                let (cell, x) = Self::locate(position, last);
+                x.cubic(cell.gather(
+                    #[inline(always)]
+                    |c| &cells[(c.to_bits() as u32 as usize).min(last)].0,
+                ))
+            }
+        ));
     }
 
     /// Adds masses at these positions to the moments.
@@ -93,12 +101,20 @@ impl Cells {
         let last = cells.len() - 1;
         let (positions, masses) = (S::as_simd_f64s(positions).0, S::as_simd_f64s(masses).0);
         for i in 0..8 / S::F64_LANES {
-            let ((cell, x), mass) = (Self::locate(F64(simd, positions[i]), last), F64(simd, masses[i]));
+            let ((cell, x), mass) =
+                (Self::locate(F64(simd, positions[i]), last), F64(simd, masses[i]));
             let moments = [mass, mass * x, mass * x * x, mass * x * x * x];
-            cell.scatter(moments, #[inline(always)] |cell, moments| {
-                let sums = &mut cells[(cell.to_bits() as u32 as usize).min(last)].0;
-                *sums = std::array::from_fn(#[inline(always)] |k| sums[k] + moments[k]);
-            });
+            cell.scatter(
+                moments,
+                #[inline(always)]
+                |cell, moments| {
+                    let sums = &mut cells[(cell.to_bits() as u32 as usize).min(last)].0;
+                    *sums = std::array::from_fn(
+                        #[inline(always)]
+                        |k| sums[k] + moments[k],
+                    );
+                },
+            );
         }
     }
 

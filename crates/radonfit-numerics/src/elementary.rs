@@ -87,12 +87,17 @@ impl<S: Simd> F64<S> {
 /// Replaces each value by `|value|^exponent`, kept between 1e-100 and 1e100 so that products of
 /// such powers stay normal numbers.
 pub fn powers(values: &mut [f64], exponent: f64) {
-    vectorized!(|simd| F64::map(simd, values, #[inline(always)] |value| {
-        let logarithm = (value * value + f64::MIN_POSITIVE).ln() * (exponent / 2.0);
-        let (power, reduced) =
-            logarithm.max(value.constant(-230.0)).min(value.constant(230.0)).exp_parts();
-        power.mul_add(reduced, power)
-    }));
+    vectorized!(|simd| F64::map(
+        simd,
+        values,
+        #[inline(always)]
+        |value| {
+            let logarithm = (value * value + f64::MIN_POSITIVE).ln() * (exponent / 2.0);
+            let (power, reduced) =
+                logarithm.max(value.constant(-230.0)).min(value.constant(230.0)).exp_parts();
+            power.mul_add(reduced, power)
+        }
+    ));
 }
 
 #[cfg(test)]

@@ -80,7 +80,6 @@ impl Job {
 
     /// Starts a stage.
     pub fn stage(&self, stage: &'static str) {
-        tick(stage);
         if !self.silent {
             *lock(&self.shared.progress) = Progress { stage, fraction: 0.0 };
         }
@@ -217,9 +216,6 @@ fn pool(threads: Option<NonZero<usize>>) -> Option<Arc<ThreadPool>> {
 fn threads_from_environment() -> Option<NonZero<usize>> {
     std::env::var("OMP_NUM_THREADS").ok()?.parse().ok()
 }
-
-/// Temporary.
-pub fn tick(what: &str) { if std::env::var_os("TRACE").is_some() { eprintln!("T {:.1} {what}", (std::time::UNIX_EPOCH.elapsed().unwrap().as_micros() % 10_000_000) as f64 / 1e3); } }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -22,7 +22,8 @@ pub fn available() -> Option<u64> {
     on_machine.into_iter().chain(in_container).min()
 }
 
-/// Zeroed numbers that start on a cache line.
+/// Zeroed numbers that start on a cache line. A clone may start anywhere.
+#[derive(Clone)]
 pub struct Buffer<T> {
     storage: Vec<T>,
     start: usize,

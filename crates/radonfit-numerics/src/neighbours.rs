@@ -51,7 +51,8 @@ impl Tree {
         let (len, dim) = (points.len(), points.dim());
         let column = |axis| (0..len).map(|i| points.point(i)[axis]).chain([0.0; GROUP]).collect();
         let (order, columns) = ((0..len as u32).collect(), (0..dim).map(column).collect());
-        let mut tree = Self { dim, nodes: Vec::new(), boxes: Vec::new(), order, ranks: Vec::new(), columns };
+        let mut tree =
+            Self { dim, nodes: Vec::new(), boxes: Vec::new(), order, ranks: Vec::new(), columns };
         let leaf = if dim <= 3 { GROUP * dim } else { 4 * GROUP };
         let mut pending = vec![(0..len, None::<usize>)];
         while let Some((range, parent)) = pending.pop() {
@@ -74,10 +75,19 @@ impl Tree {
 
     /// Partitions a node's points, and returns where the second part starts.
     fn halve(&mut self, range: Range<usize>, node: usize) -> usize {
-        let longest = self.sides(node).iter().enumerate().max_by(|a, b| (a.1[1] - a.1[0]).total_cmp(&(b.1[1] - b.1[0])));
-        let (axis, cut) = longest.map_or((0, 0.0), |(axis, [low, high])| (axis, (low + high) / 2.0));
+        let longest = self
+            .sides(node)
+            .iter()
+            .enumerate()
+            .max_by(|a, b| (a.1[1] - a.1[0]).total_cmp(&(b.1[1] - b.1[0])));
+        let (axis, cut) =
+            longest.map_or((0, 0.0), |(axis, [low, high])| (axis, (low + high) / 2.0));
         let middle = partition(&mut self.columns, &mut self.order, range.clone(), axis, cut);
-if middle == range.start || middle == range.end { range.start + range.len() / 2 } else { middle }
+        if middle == range.start || middle == range.end {
+            range.start + range.len() / 2
+        } else {
+            middle
+        }
     }
 
     /// Gives point `sequence[i]` the rank `i`.
@@ -87,7 +97,9 @@ if middle == range.start || middle == range.end { range.start + range.len() / 2 
         self.ranks = self.order.iter().map(|&point| by_point[point as usize]).collect();
         for index in (0..self.nodes.len()).rev() {
             self.nodes[index].rank = match &self.nodes[index] {
-                Node { range, second: 0, .. } => self.ranks[range.clone()].iter().copied().min().unwrap_or(0),
+                Node { range, second: 0, .. } => {
+                    self.ranks[range.clone()].iter().copied().min().unwrap_or(0)
+                }
                 Node { second, .. } => self.nodes[index + 1].rank.min(self.nodes[*second].rank),
             };
         }
@@ -117,7 +129,9 @@ if middle == range.start || middle == range.end { range.start + range.len() / 2 
         }
         let mut places: Vec<usize> = (0..spacings.len()).collect();
         // Two sweeps through each level leave fewer points with all their neighbours on one side.
-        places.sort_by_key(|&place| (std::cmp::Reverse(spacings[place].to_bits() >> 52), place.count_ones() % 2));
+        places.sort_by_key(|&place| {
+            (std::cmp::Reverse(spacings[place].to_bits() >> 52), place.count_ones() % 2)
+        });
         places.into_iter().map(|place| self.order[place] as usize).collect()
     }
 
@@ -139,7 +153,8 @@ if middle == range.start || middle == range.end { range.start + range.len() / 2 
 
     /// Takes the points of a leaf one by one, each the furthest from those already taken.
     fn space_out(&self, range: Range<usize>, mut last: usize, spacings: &mut [f64]) {
-        let mut rest: Vec<(usize, f64)> = range.filter(|&place| place != last).map(|place| (place, spacings[last])).collect();
+        let mut rest: Vec<(usize, f64)> =
+            range.filter(|&place| place != last).map(|place| (place, spacings[last])).collect();
         while !rest.is_empty() {
             rest.iter_mut().for_each(|(place, gap)| *gap = gap.min(self.square(*place, last)));
             let furthest = (0..rest.len()).max_by_key(|&i| rest[i].1.to_bits()).unwrap_or(0);
@@ -148,16 +163,61 @@ if middle == range.start || middle == range.end { range.start + range.len() / 2 
         }
     }
 
+    /// The squared distance from `query` to a node's box.
+    #[inline(always)]
+    fn gap(&self, node: usize, query: &[f64]) -> f64 {
+        let outside = |([low, high], x): (&[f64; 2], &f64)| {
+            let gap = if x < low { low - x } else { x - high };
+            if gap > 0.0 { gap * gap } else { 0.0 }
+        };
+        self.sides(node).iter().zip(query).map(outside).sum()
+    }
+
+    /// Whether any point is within `distance` of `query`.
+    pub fn reaches(&self, query: &[f64], distance: f64) -> bool {
+        let (bound, mut pending) = (distance * distance, Vec::with_capacity(64));
+        let square = |place: usize| {
+            self.columns
+                .iter()
+                .zip(query)
+                .map(|(column, x)| (column[place] - x).powi(2))
+                .sum::<f64>()
+        };
+        pending.push(0);
+        while let Some(node) = pending.pop() {
+            match &self.nodes[node] {
+                Node { range, second: 0, .. }
+                    if range.clone().any(|place| square(place) <= bound) =>
+                {
+                    return true;
+                }
+                Node { second: 0, .. } => {}
+                Node { second, .. } => {
+                    let (a, b) = (
+                        (node + 1, self.gap(node + 1, query)),
+                        (*second, self.gap(*second, query)),
+                    );
+                    let near = if a.1 < b.1 { [b, a] } else { [a, b] }
+                        .into_iter()
+                        .filter(|&(_, gap)| gap <= bound);
+                    pending.extend(near.map(|(node, _)| node));
+                }
+            }
+        }
+        false
+    }
+
     /// Sets `found` to the `count` points nearest to `query`, among those whose rank is below
     /// `before` and whose squared distance is at most `bound`. The furthest comes last.
-    pub fn nearest(&self, query: &[f64], count: usize, before: u32, mut bound: f64, found: &mut Vec<Found>) {
-        let gap = |node: usize| -> f64 {
-            let outside = |([low, high], x): (&[f64; 2], &f64)| {
-                let gap = if x < low { low - x } else { x - high };
-                if gap > 0.0 { gap * gap } else { 0.0 }
-            };
-            self.sides(node).iter().zip(query).map(outside).sum()
-        };
+    pub fn nearest(
+        &self,
+        query: &[f64],
+        count: usize,
+        before: u32,
+        mut bound: f64,
+        found: &mut Vec<Found>,
+    ) {
+        let gap = |node: usize| self.gap(node, query);
         let trim = |found: &mut Vec<Found>| {
             let last = count.min(found.len()).checked_sub(1)?;
             found.select_nth_unstable(last);
@@ -186,7 +246,14 @@ if middle == range.start || middle == range.end { range.start + range.len() / 2 
     }
 
     #[inline(always)]
-    fn scan(&self, range: Range<usize>, query: &[f64], before: u32, bound: f64, found: &mut Vec<Found>) {
+    fn scan(
+        &self,
+        range: Range<usize>,
+        query: &[f64],
+        before: u32,
+        bound: f64,
+        found: &mut Vec<Found>,
+    ) {
         for first in range.clone().step_by(GROUP) {
             let mut squares = [0.0; GROUP];
             for (column, x) in self.columns.iter().zip(query) {
@@ -197,7 +264,8 @@ if middle == range.start || middle == range.end { range.start + range.len() / 2 
             }
             let (mut near, mut count) = ([Found(0); GROUP], 0);
             for (square, &rank) in squares.iter().zip(&self.ranks[first..range.end]) {
-                near[count % GROUP] = Found(square.to_bits() & !u64::from(u32::MAX) | u64::from(rank));
+                near[count % GROUP] =
+                    Found(square.to_bits() & !u64::from(u32::MAX) | u64::from(rank));
                 count += usize::from((*square <= bound) & (rank < before));
             }
             let len = found.len();
@@ -208,7 +276,13 @@ if middle == range.start || middle == range.end { range.start + range.len() / 2 
 }
 
 /// Moves the points of `range` that are below `cut` on `axis` to its front, and returns their end.
-pub(crate) fn partition(columns: &mut [Vec<f64>], order: &mut [u32], range: Range<usize>, axis: usize, cut: f64) -> usize {
+pub(crate) fn partition(
+    columns: &mut [Vec<f64>],
+    order: &mut [u32],
+    range: Range<usize>,
+    axis: usize,
+    cut: f64,
+) -> usize {
     // Without branches: every point is swapped, and the boundary moves past those that belong.
     let mut middle = range.start;
     for place in range {
@@ -222,7 +296,9 @@ pub(crate) fn partition(columns: &mut [Vec<f64>], order: &mut [u32], range: Rang
 
 /// The least and the greatest of some numbers.
 pub fn extent(values: &[f64]) -> [f64; 2] {
-    let widen = |[low, high]: [f64; 2], x: f64| [if x < low { x } else { low }, if x > high { x } else { high }];
+    let widen = |[low, high]: [f64; 2], x: f64| {
+        [if x < low { x } else { low }, if x > high { x } else { high }]
+    };
     let (groups, rest) = values.as_chunks::<4>();
     let mut lanes = [[f64::MAX, f64::MIN]; 4];
     for group in groups {
@@ -241,20 +317,32 @@ mod tests {
     fn finds_the_earlier_neighbours_that_brute_force_does() {
         let mut rng = ChaCha8Rng::seed_from_u64(5);
         for (dim, on_grid) in [(1, false), (2, true), (3, false), (7, true)] {
-            let draw = |_| if on_grid { f64::from(rng.random_range(0..9)) } else { rng.random::<f64>().powi(5) };
+            let draw = |_| {
+                if on_grid {
+                    f64::from(rng.random_range(0..9))
+                } else {
+                    rng.random::<f64>().powi(5)
+                }
+            };
             let points = Points::new(400, dim, (0..400 * dim).map(draw).collect()).unwrap();
             let mut tree = Tree::new(&points);
             let order = tree.coarse_to_fine();
             tree.set_ranks(&order);
             let (points, mut found) = (points.select(&order), Vec::new());
             for i in 0..400 {
-                let square = |j: usize| (points.matrix().row(i) - points.matrix().row(j)).squared_norm_l2();
+                let square =
+                    |j: usize| (points.matrix().row(i) - points.matrix().row(j)).squared_norm_l2();
                 let mut expected: Vec<f64> = (0..i).map(square).collect();
                 expected.sort_by(f64::total_cmp);
                 tree.nearest(points.point(i), 12, i as u32, f64::INFINITY, &mut found);
                 found.sort();
                 assert_eq!(found.len(), i.min(12));
-                assert!(found.iter().zip(expected).all(|(f, e)| (square(f.rank() as usize) - e).abs() <= 2e-6 * e));
+                assert!(
+                    found
+                        .iter()
+                        .zip(expected)
+                        .all(|(f, e)| (square(f.rank() as usize) - e).abs() <= 2e-6 * e)
+                );
             }
         }
     }

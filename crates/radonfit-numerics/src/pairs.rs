@@ -197,8 +197,15 @@ mod tests {
             let (sources, radial) = (Sources::new(&coordinates, 2), Radial::polyharmonic(2.4));
             let (target, mut total, mut block) = ([0.1, 0.2], [0.0], Mat::zeros(45, 1));
             specialized!(radial, |profile| {
-            sum_tile(simd, profile, &sources.lanes, &[1.0; 45], target.chunks_exact(2), &mut total);
-            fill_tile(simd, profile, &sources.lanes, target.chunks_exact(2), block.as_mut());
+                sum_tile(
+                    simd,
+                    profile,
+                    &sources.lanes,
+                    &[1.0; 45],
+                    target.chunks_exact(2),
+                    &mut total,
+                );
+                fill_tile(simd, profile, &sources.lanes, target.chunks_exact(2), block.as_mut());
             });
             [total[0], block.sum()]
         }

@@ -92,8 +92,14 @@ impl Piecewise {
         let start = simd.and_f64s(s.1, simd.splat_f64s(f64::from_bits(u64::MAX << SHIFT)));
         let middle = simd.or_f64s(start, simd.splat_f64s(f64::from_bits(1 << (SHIFT - 1))));
         let x = s - F64(simd, middle);
-        let low = s.gather(#[inline(always)] |s| &self.pieces[index(s)].0[0]);
-        let high = s.gather(#[inline(always)] |s| &self.pieces[index(s)].0[1]);
+        let low = s.gather(
+            #[inline(always)]
+            |s| &self.pieces[index(s)].0[0],
+        );
+        let high = s.gather(
+            #[inline(always)]
+            |s| &self.pieces[index(s)].0[1],
+        );
         let square = x * x;
         x.cubic(high).mul_add(square * square, x.cubic(low))
     }

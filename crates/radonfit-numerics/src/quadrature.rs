@@ -21,9 +21,9 @@ fn gauss_legendre() -> [(f64, f64); NODES] {
         let n = NODES as f64;
         let (mut x, mut slope) = ((PI * (i as f64 + 0.75) / (n + 0.5)).cos(), 0.0);
         for _ in 0..6 {
-            let (before, value) = (1..NODES).map(|k| k as f64).fold((1.0, x), |(a, b), k| {
-                (b, ((2.0 * k + 1.0) * x * b - k * a) / (k + 1.0))
-            });
+            let (before, value) = (1..NODES)
+                .map(|k| k as f64)
+                .fold((1.0, x), |(a, b), k| (b, ((2.0 * k + 1.0) * x * b - k * a) / (k + 1.0)));
             slope = n * (x * value - before) / (x * x - 1.0);
             x -= value / slope;
         }

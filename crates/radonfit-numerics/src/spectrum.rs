@@ -78,7 +78,7 @@ fn tail(terms: &[f64]) -> f64 {
     const BASELINE: usize = 100;
     let (last, earlier) = (terms[terms.len() - 1], terms[terms.len() - 1 - BASELINE]);
     let decay = (earlier / last).ln() / BASELINE as f64;
- if last > 1e-200 && decay > 1e-6 { last / decay.exp_m1() } else { 0.0 }
+    if last > 1e-200 && decay > 1e-6 { last / decay.exp_m1() } else { 0.0 }
 }
 
 /// The faded cosine (or sine, if `first` is odd) less its terms below `x^first`, over `x^first`.

@@ -53,18 +53,23 @@ impl Symmetric {
         let [value, slope, bend] = &*self.tables;
         let (stretch, scale) = (self.stretch, self.scale * self.stretch.powi(ORDER));
         let rounding = (width * stretch).powi(2);
-        F64::map(simd, arguments, #[inline(always)] |u| {
-            let v = u * stretch;
-            let s = v.mul_add(v, v.constant(rounding));
-            let result = match (ORDER, ODD) {
-                (0, false) => value.at(s),
-                (0, true) => v * value.at(s),
-                (1, false) => v * slope.at(s) * 2.0,
-                (1, true) => value.at(s) + v * v * slope.at(s) * 2.0,
-                (_, false) => slope.at(s) * 2.0 + v * v * bend.at(s) * 4.0,
-                (_, true) => v * (slope.at(s) * 6.0 + v * v * bend.at(s) * 4.0),
-            };
-            result * scale
-        });
+        F64::map(
+            simd,
+            arguments,
+            #[inline(always)]
+            |u| {
+                let v = u * stretch;
+                let s = v.mul_add(v, v.constant(rounding));
+                let result = match (ORDER, ODD) {
+                    (0, false) => value.at(s),
+                    (0, true) => v * value.at(s),
+                    (1, false) => v * slope.at(s) * 2.0,
+                    (1, true) => value.at(s) + v * v * slope.at(s) * 2.0,
+                    (_, false) => slope.at(s) * 2.0 + v * v * bend.at(s) * 4.0,
+                    (_, true) => v * (slope.at(s) * 6.0 + v * v * bend.at(s) * 4.0),
+                };
+                result * scale
+            },
+        );
     }
 }

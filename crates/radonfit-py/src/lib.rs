@@ -42,9 +42,15 @@ impl Data<'_> {
 }
 
 #[pyfunction]
-fn fit(py: Python<'_>, data: Data<'_>, options: Parameters, progress: Option<Py<PyAny>>) -> PyResult<Model> {
+fn fit(
+    py: Python<'_>,
+    data: Data<'_>,
+    options: Parameters,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Model> {
     let (options, data) = (options.parse(py)?, data.dataset()?);
-    let fit = watch::detached(py, progress, |watcher| radonfit::fit_watched(&data, &options, watcher))?;
+    let fit =
+        watch::detached(py, progress, |watcher| radonfit::fit_watched(&data, &options, watcher))?;
     Ok(Model(fit.into_model()))
 }
 
@@ -57,7 +63,9 @@ fn fit_path(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Model>> {
     let (options, data) = (options.parse(py)?, data.dataset()?);
-    let fits = watch::detached(py, progress, |watcher| radonfit::fit_path_watched(&data, &options, lams.as_deref(), watcher))?;
+    let fits = watch::detached(py, progress, |watcher| {
+        radonfit::fit_path_watched(&data, &options, lams.as_deref(), watcher)
+    })?;
     Ok(fits.into_iter().map(|fit| Model(fit.into_model())).collect())
 }
 

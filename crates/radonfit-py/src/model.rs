@@ -83,8 +83,12 @@ impl Model {
         Polynomial(self.0.polynomial())
     }
 
-    fn activate<'py>(&self, py: Python<'py>, arguments: PyReadonlyArray1<'_, f64>) -> Option<Array<'py>> {
-let mut arguments = arguments.as_array().to_vec();
+    fn activate<'py>(
+        &self,
+        py: Python<'py>,
+        arguments: PyReadonlyArray1<'_, f64>,
+    ) -> Option<Array<'py>> {
+        let mut arguments = arguments.as_array().to_vec();
         self.0.neurons()?.activation.apply(&mut arguments);
         Some(arguments.into_pyarray(py))
     }

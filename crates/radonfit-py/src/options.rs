@@ -34,7 +34,8 @@ impl NameOrSymbol {
     fn parse(&self, py: Python<'_>) -> PyResult<Choice<Operator>> {
         let symbol = match self {
             Self::Name(name) if name == "custom" => {
-                let message = "a model file does not hold the symbol's function; set `operator` to it";
+                let message =
+                    "a model file does not hold the symbol's function; set `operator` to it";
                 return Err(PyValueError::new_err(message));
             }
             Self::Name(name) => return name.parse().or_raise(),

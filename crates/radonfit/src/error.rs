@@ -54,6 +54,9 @@ pub enum Error {
     )]
     EmptyBounds { lower: RowName, upper: RowName },
 
+    #[error("only a kernel model keeps its training points; give the data to mask by")]
+    NoPoints,
+
     #[error("{what} would be {found}, above the limit of {limit}; {remedy}")]
     PastLimit { what: String, found: f64, limit: usize, remedy: &'static str },
 

@@ -72,8 +72,14 @@ pub fn fit_path_watched(
         return Err(Error::bad_option("a lam of the path", bad, "finite and above 0"));
     }
     // Given values are in the units of the scaled inputs, as in a single fit.
-let scale = if lams.is_some() && options.scale == Scale::Auto { Scale::Standard } else { options.scale };
-run(data, &Options { lam: Lam::Auto, scale, ..options.clone() }, watcher, |task| task.path(lams))
+    let scale = if lams.is_some() && options.scale == Scale::Auto {
+        Scale::Standard
+    } else {
+        options.scale
+    };
+    run(data, &Options { lam: Lam::Auto, scale, ..options.clone() }, watcher, |task| {
+        task.path(lams)
+    })
 }
 
 fn run<T: Send>(
@@ -94,19 +100,28 @@ fn run<T: Send>(
     let is_given = matches!((&given.operator, given.lam), (Choice::Fixed(o), Lam::Fixed(_)) if !o.has_length());
     let width = rows / 3.0 + columns + data.targets.len() as f64;
     let operations = (rows + columns) * rows * width;
-    let operations = if !is_plain { f64::MAX } else if is_given { operations } else { 1000.0 * operations };
+    let operations = if !is_plain {
+        f64::MAX
+    } else if is_given {
+        operations
+    } else {
+        1000.0 * operations
+    };
     job::run(operations, given.n_threads, watcher, |job| {
         let start = Instant::now();
         job.stage("preparing the data");
         let loss = match &given.loss {
             loss if loss.interpolates() && given.lam == Lam::Fixed(0.0) => Loss::Squared,
-            Loss::Huber(Choice::Auto) => Loss::Huber(Choice::Fixed(huber_threshold(data, given, job)?)),
+            Loss::Huber(Choice::Auto) => {
+                Loss::Huber(Choice::Fixed(huber_threshold(data, given, job)?))
+            }
             loss => loss.clone(),
         };
         let mut options = Options { loss, ..given.clone() };
         let mut prepared = prepare(data, &options, job)?;
         // A given lam or length is in the units of the scaled inputs, so those must not change.
-        let is_free = (options.scale, options.lam, options.length) == (Scale::Auto, Lam::Auto, Choice::Auto);
+        let is_free =
+            (options.scale, options.lam, options.length) == (Scale::Auto, Lam::Auto, Choice::Auto);
         if is_plain && is_free && kernel::prefers_equal_scales(&prepared, &options, job)? {
             options.scale = Scale::None;
             prepared = prepare(data, &options, job)?;
@@ -146,24 +161,50 @@ impl Task<'_> {
         if options.p == 2.0 && prepared.sample.terms.is_none() {
             let (penalty, solved, curve) = kernel::fit(prepared, options, job)?;
             let lam = solved.lam;
-            return Ok(Chosen { penalty, lam, curve, validation: None, progress: Progress::Solved(solved.into()) });
+            return Ok(Chosen {
+                penalty,
+                lam,
+                curve,
+                validation: None,
+                progress: Progress::Solved(solved.into()),
+            });
         }
-        let (settings, penalty) = (Settings::new(options), select::penalty::choose(prepared, options, job)?);
-        let mut solver = solver::new(&prepared.sample, &penalty, settings, options.lam == Lam::Auto, job)?;
+        let (settings, penalty) =
+            (Settings::new(options), select::penalty::choose(prepared, options, job)?);
+        let mut solver =
+            solver::new(&prepared.sample, &penalty, settings, options.lam == Lam::Auto, job)?;
         if let Some(lam) = prepared.given_lam(options, &penalty) {
-            return Ok(Chosen { penalty, lam, curve: Vec::new(), validation: None, progress: Progress::Ready(solver) });
+            return Ok(Chosen {
+                penalty,
+                lam,
+                curve: Vec::new(),
+                validation: None,
+                progress: Progress::Ready(solver),
+            });
         }
         job.stage("choosing lam");
         let validated = cross_validate(&mut *solver, &prepared.sample, None, settings, job)?;
         validated.best.iter().for_each(|best| solver.learn_from(best));
         let validation = validated.best.map(|best| (best.error, best.method));
-        Ok(Chosen { penalty, lam: validated.lam, curve: validated.curve, validation, progress: Progress::Ready(solver) })
+        Ok(Chosen {
+            penalty,
+            lam: validated.lam,
+            curve: validated.curve,
+            validation,
+            progress: Progress::Ready(solver),
+        })
     }
 
     fn solver(&self, penalty: &Penalty, progress: Progress) -> Result<Box<dyn Solver>> {
         match progress {
             Progress::Ready(solver) => Ok(solver),
-            Progress::Solved(_) => solver::new(&self.prepared.sample, penalty, Settings::new(&self.options), false, self.job),
+            Progress::Solved(_) => solver::new(
+                &self.prepared.sample,
+                penalty,
+                Settings::new(&self.options),
+                false,
+                self.job,
+            ),
         }
     }
 
@@ -179,7 +220,9 @@ impl Task<'_> {
                 self.job.stage("solving");
                 with_validation(solver.solve(lam, self.job)?, validation)
             }
-            (_, progress) => self.meet_bound(&penalty, &mut *self.solver(&penalty, progress)?, lam)?,
+            (_, progress) => {
+                self.meet_bound(&penalty, &mut *self.solver(&penalty, progress)?, lam)?
+            }
         };
         self.finish(self.options.lam, &penalty, solved, &curve)
     }
@@ -192,19 +235,37 @@ impl Task<'_> {
         let (mut solved, ratio) = match self.options.lam {
             Lam::Noise(deviation) => {
                 let expected = expected_loss(&self.options.loss, deviation);
-                reach_bound(solver, start, true, closeness, |solved| account.mean_loss(solved) / expected, job)?
+                reach_bound(
+                    solver,
+                    start,
+                    true,
+                    closeness,
+                    |solved| account.mean_loss(solved) / expected,
+                    job,
+                )?
             }
-            Lam::Seminorm(bound) => reach_bound(solver, start, false, closeness, |solved| account.seminorm(solved) / bound, job)?,
+            Lam::Seminorm(bound) => reach_bound(
+                solver,
+                start,
+                false,
+                closeness,
+                |solved| account.seminorm(solved) / bound,
+                job,
+            )?,
             Lam::Auto | Lam::Fixed(_) => (solver.solve(start, job)?, 1.0),
         };
         if ratio > 1.0 + closeness {
             return Err(Error::Inadmissible {
                 subject: format!("lam = \"{}\"", self.options.lam),
                 condition: format!("no fit stays within it; the nearest is {ratio:.3} times over"),
-                remedy: "give a larger value: repeated points and bounds set a floor under it".into(),
+                remedy: "give a larger value: repeated points and bounds set a floor under it"
+                    .into(),
             });
         } else if ratio < 0.95 {
-            let note = format!("The bound on lam is slack: the fit uses only {:.1}% of it.", 100.0 * ratio);
+            let note = format!(
+                "The bound on lam is slack: the fit uses only {:.1}% of it.",
+                100.0 * ratio
+            );
             solved.report.notes.push(note);
         }
         Ok(solved)
@@ -215,7 +276,10 @@ impl Task<'_> {
         let mut solver = self.solver(&penalty, progress)?;
         let account = self.account(&penalty);
         let mut lams: Vec<(f64, f64)> = match lams {
-            Some(lams) => lams.iter().map(|&lam| (self.prepared.sample_lam(lam, self.options.p, &penalty), lam)).collect(),
+            Some(lams) => lams
+                .iter()
+                .map(|&lam| (self.prepared.sample_lam(lam, self.options.p, &penalty), lam))
+                .collect(),
             None => {
                 let (first, step) = (solver.first_lam(self.job)?, solver.step());
                 let lams = (0..LONGEST_PATH).map(|index| first * step.powi(index));
@@ -229,7 +293,8 @@ impl Task<'_> {
             self.job.advance(1.0 / lams.len() as f64);
             let known = curve.iter().find(|trial| trial.lam == lam).zip(validation.clone());
             let solved = solver.solve(lam, &self.job.silent())?;
-            let solved = with_validation(solved, known.map(|(trial, (_, method))| (trial.error, method)));
+            let solved =
+                with_validation(solved, known.map(|(trial, (_, method))| (trial.error, method)));
             self.finish(Lam::Fixed(user_lam), &penalty, solved, &[])
         };
         lams.iter().map(fit).collect()
@@ -238,13 +303,21 @@ impl Task<'_> {
     fn finish(&self, lam: Lam, penalty: &Penalty, solved: Solved, curve: &[Trial]) -> Result<Fit> {
         let mut report = self.account(penalty).report(lam, &solved, curve);
         report.seconds = self.start.elapsed().as_secs_f64();
-        if !(solved.function.polynomial.is_finite() && report.lam.is_finite() && report.objective.is_finite()) {
+        if !(solved.function.polynomial.is_finite()
+            && report.lam.is_finite()
+            && report.objective.is_finite())
+        {
             return Err(Error::Overflow);
         }
-        job::tick("finish");let converged = report.converged;
+        let converged = report.converged;
         // With these options a model of the path can be fitted again.
-let scale = if lam == self.given.lam { self.given.scale } else { self.options.scale };
-let model = Model::new(Options { lam, scale, ..self.given.clone() }, &self.prepared, solved.function, report);
+        let scale = if lam == self.given.lam { self.given.scale } else { self.options.scale };
+        let model = Model::new(
+            Options { lam, scale, ..self.given.clone() },
+            &self.prepared,
+            solved.function,
+            report,
+        );
         Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
     }
 }

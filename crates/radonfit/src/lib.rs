@@ -37,6 +37,7 @@
 mod budget;
 mod error;
 mod fit;
+mod grid;
 mod inputs;
 mod kernel;
 mod loss;
@@ -53,9 +54,10 @@ mod table;
 
 pub use error::{Error, Result};
 pub use fit::{Fit, fit, fit_path, fit_path_watched, fit_watched};
+pub use grid::{Grid, GridAxis};
 pub use inputs::InputKind;
-pub use model::{Model, Neurons, Prediction, Quantity};
 pub use loss::{ConvexLoss, CustomLoss, Kink, Loss};
+pub use model::{Model, Neurons, Prediction, Quantity};
 pub use operator::{Activation, Entry, Operator, catalogue};
 pub use options::{Bytes, Choice, Lam, Missing, Options, Parity, Scale, Solver};
 pub use polynomial::Polynomial;

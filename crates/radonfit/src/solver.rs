@@ -46,12 +46,25 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(options: &Options) -> Self {
-        Self { p: options.p, tol: options.tol, seed: options.random_state, budget: Budget(options.memory_limit), method: options.solver, is_rough: false }
+        Self {
+            p: options.p,
+            tol: options.tol,
+            seed: options.random_state,
+            budget: Budget(options.memory_limit),
+            method: options.solver,
+            is_rough: false,
+        }
     }
 }
 
 /// `is_automatic` says that lam is left to validation, so the solver may guard the polynomial too.
-pub fn new(sample: &Sample, penalty: &Penalty, settings: Settings, is_automatic: bool, job: &Job) -> Result<Box<dyn Solver>> {
+pub fn new(
+    sample: &Sample,
+    penalty: &Penalty,
+    settings: Settings,
+    is_automatic: bool,
+    job: &Job,
+) -> Result<Box<dyn Solver>> {
     Ok(match settings.p {
         2.0 => Box::new(kernel::KernelSolver::new(sample, penalty, settings, job)?),
         1.0 => Box::new(network::NetworkSolver::new(sample, penalty, settings, is_automatic, job)?),

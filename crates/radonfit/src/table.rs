@@ -222,7 +222,9 @@ impl Dataset {
     pub fn with_bounds(self, lower: Option<Vec<f64>>, upper: Option<Vec<f64>>) -> Result<Self> {
         let checked = |name: &str, bounds: Option<Vec<f64>>| {
             let column = bounds.map(|bounds| Column::numbers(name, bounds));
-            column.map(|column| self.inputs.check_length(&column).map(|()| column.values)).transpose()
+            column
+                .map(|column| self.inputs.check_length(&column).map(|()| column.values))
+                .transpose()
         };
         Ok(Self { lower: checked("lower", lower)?, upper: checked("upper", upper)?, ..self })
     }

@@ -30,7 +30,13 @@ pub struct Basis {
 
 impl Basis {
     /// For at least one point, in a cube with this centre and half-side.
-    pub fn set(&mut self, points: [&[f64]; MAX_DIM], centre: [f64; MAX_DIM], half: f64, order: usize) {
+    pub fn set(
+        &mut self,
+        points: [&[f64]; MAX_DIM],
+        centre: [f64; MAX_DIM],
+        half: f64,
+        order: usize,
+    ) {
         let len = points[0].len();
         (self.len, self.order) = (len, order);
         vectorized!(|_simd| {
@@ -41,7 +47,11 @@ impl Basis {
                 values.resize(len * if points.is_empty() { 1 } else { order }, 0.0);
                 for degree in 2..values.len() / len {
                     let (lower, own) = values.split_at_mut(degree * len);
-                    let (x, before, last) = (&lower[len..][..len], &lower[(degree - 2) * len..][..len], &lower[(degree - 1) * len..][..len]);
+                    let (x, before, last) = (
+                        &lower[len..][..len],
+                        &lower[(degree - 2) * len..][..len],
+                        &lower[(degree - 1) * len..][..len],
+                    );
                     for (i, own) in own[..len].iter_mut().enumerate() {
                         *own = 2.0 * x[i] * last[i] - before[i];
                     }
@@ -49,8 +59,12 @@ impl Basis {
             }
             let [_, second, third] = &self.axes;
             self.rest.resize(second.len() * third.len() / len, 0.0);
-            for (products, third) in self.rest.chunks_exact_mut(second.len()).zip(third.chunks_exact(len)) {
-                for (products, second) in products.chunks_exact_mut(len).zip(second.chunks_exact(len)) {
+            for (products, third) in
+                self.rest.chunks_exact_mut(second.len()).zip(third.chunks_exact(len))
+            {
+                for (products, second) in
+                    products.chunks_exact_mut(len).zip(second.chunks_exact(len))
+                {
                     for (product, (y, z)) in products.iter_mut().zip(second.iter().zip(third)) {
                         *product = y * z;
                     }
@@ -73,7 +87,14 @@ impl Basis {
             }
         }
         let moments = MatMut::from_column_major_slice_mut(moments, order, self.rest.len() / len);
-        matmul(moments, Accum::Replace, MatRef::from_column_major_slice(&self.work, order, len), self.rest(), 1.0, Par::Seq);
+        matmul(
+            moments,
+            Accum::Replace,
+            MatRef::from_column_major_slice(&self.work, order, len),
+            self.rest(),
+            1.0,
+            Par::Seq,
+        );
     }
 
     /// Adds to each point's value the polynomial with these coefficients.
@@ -81,9 +102,19 @@ impl Basis {
         let (len, order, mut work) = (self.len, self.order, std::mem::take(&mut self.work));
         work.resize(len * order, 0.0);
         let coefficients = MatRef::from_row_major_slice(coefficients, self.rest.len() / len, order);
-        matmul(MatMut::from_column_major_slice_mut(&mut work, len, order), Accum::Replace, self.rest(), coefficients, 1.0, Par::Seq);
+        matmul(
+            MatMut::from_column_major_slice_mut(&mut work, len, order),
+            Accum::Replace,
+            self.rest(),
+            coefficients,
+            1.0,
+            Par::Seq,
+        );
         for (first, rest) in self.axes[0].chunks_exact(len).zip(work.chunks_exact(len)) {
-            values.iter_mut().zip(first.iter().zip(rest)).for_each(|(value, (first, rest))| *value += first * rest);
+            values
+                .iter_mut()
+                .zip(first.iter().zip(rest))
+                .for_each(|(value, (first, rest))| *value += first * rest);
         }
         self.work = work;
     }
@@ -91,7 +122,8 @@ impl Basis {
     /// Writes every product at point `i`.
     pub fn products(&self, i: usize, products: &mut [f64]) {
         for (index, product) in products.iter_mut().enumerate() {
-            *product = self.axes[0][index % self.order * self.len + i] * self.rest[index / self.order * self.len + i];
+            *product = self.axes[0][index % self.order * self.len + i]
+                * self.rest[index / self.order * self.len + i];
         }
     }
 }

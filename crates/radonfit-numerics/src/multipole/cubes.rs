@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{MAX_DIM, knob};
+use super::MAX_DIM;
 use crate::neighbours::{extent, partition};
 use crate::{Job, Stopped};
 
@@ -20,12 +20,17 @@ pub struct Sorted {
 impl Sorted {
     fn new(dim: usize, coordinates: &[f64]) -> Self {
         let column = |axis: usize| coordinates.chunks_exact(dim).map(|point| point[axis]).collect();
-        Self { columns: (0..dim).map(column).collect(), order: (0..(coordinates.len() / dim) as u32).collect() }
+        Self {
+            columns: (0..dim).map(column).collect(),
+            order: (0..(coordinates.len() / dim) as u32).collect(),
+        }
     }
 
     /// The coordinates in a range of places. Axes beyond the dimension are empty.
     pub fn get(&self, places: Range<usize>) -> [&[f64]; MAX_DIM] {
-        std::array::from_fn(|axis| self.columns.get(axis).map_or(&[][..], |column| &column[places.clone()]))
+        std::array::from_fn(|axis| {
+            self.columns.get(axis).map_or(&[][..], |column| &column[places.clone()])
+        })
     }
 
     /// Splits a range among the corners of a cube. The last axis varies fastest.
@@ -33,7 +38,8 @@ impl Sorted {
         let mut parts = vec![range];
         for axis in 0..self.columns.len() {
             let halves = |part: Range<usize>| {
-                let middle = partition(&mut self.columns, &mut self.order, part.clone(), axis, centre[axis]);
+                let middle =
+                    partition(&mut self.columns, &mut self.order, part.clone(), axis, centre[axis]);
                 [part.start..middle, middle..part.end]
             };
             parts = parts.into_iter().flat_map(halves).collect();
@@ -70,28 +76,51 @@ pub struct Cubes {
 }
 
 impl Cubes {
-    pub fn new(dim: usize, sources: &[f64], targets: Option<&[f64]>, job: &Job) -> Result<Self, Stopped> {
-        let (sources, targets) = (Sorted::new(dim, sources), targets.map(|targets| Sorted::new(dim, targets)));
-        let counts = [&sources, targets.as_ref().unwrap_or(&sources)].map(|sorted| sorted.order.len());
+    pub fn new(
+        dim: usize,
+        sources: &[f64],
+        targets: Option<&[f64]>,
+        job: &Job,
+    ) -> Result<Self, Stopped> {
+        let (sources, targets) =
+            (Sorted::new(dim, sources), targets.map(|targets| Sorted::new(dim, targets)));
+        let counts =
+            [&sources, targets.as_ref().unwrap_or(&sources)].map(|sorted| sorted.order.len());
         let (mut origin, mut sides) = ([0.0; MAX_DIM], vec![0.0; dim]);
         for axis in 0..dim {
-            let ends: Vec<f64> = targets.iter().chain([&sources]).flat_map(|sorted| extent(&sorted.columns[axis])).collect();
+            let ends: Vec<f64> = targets
+                .iter()
+                .chain([&sources])
+                .flat_map(|sorted| extent(&sorted.columns[axis]))
+                .collect();
             let [low, high] = extent(&ends);
             (origin[axis], sides[axis]) = (low, (high - low).max(1e-100));
         }
         // Leaves of about this many points balance the near sums against the far ones.
-        let ideal = knob("LEAF", [24.0, 32.0, 110.0][dim - 1]);
-        let size = |sources: usize, targets: usize| (sources as f64 * targets as f64).sqrt().max(sources.max(targets) as f64 / 16.0);
+        let ideal = [24.0, 32.0, 110.0][dim - 1];
+        let size = |sources: usize, targets: usize| {
+            (sources as f64 * targets as f64).sqrt().max(sources.max(targets) as f64 / 16.0)
+        };
         // The root is widened so that evenly spread points would give such leaves.
         let longest = sides.iter().copied().fold(0.0, f64::max);
         let filled: f64 = sides.iter().map(|side| (side / longest).max(0.05)).product();
-        let across = (size(counts[0], counts[1]) / filled / ideal).powf(1.0 / dim as f64).round().max(1.0);
+        let across =
+            (size(counts[0], counts[1]) / filled / ideal).powf(1.0 / dim as f64).round().max(1.0);
         let side = longest * (1.0 + 1e-9) * across.log2().ceil().exp2() / across;
         // With few digits in the side and the origin, every centre is exact.
         let grain = (side.log2().floor() - 7.0).exp2();
-        let (origin, side) = (origin.map(|low| (low / grain).floor() * grain), ((side / grain).ceil() + 1.0) * grain);
+        let (origin, side) = (
+            origin.map(|low| (low / grain).floor() * grain),
+            ((side / grain).ceil() + 1.0) * grain,
+        );
 
-        let root = Cube { place: [0; MAX_DIM], sources: 0..counts[0], targets: 0..counts[1], parent: 0, children: 0..0 };
+        let root = Cube {
+            place: [0; MAX_DIM],
+            sources: 0..counts[0],
+            targets: 0..counts[1],
+            parent: 0,
+            children: 0..0,
+        };
         let mut cubes = Self { dim, origin, side, levels: vec![vec![root]], sources, targets };
         for level in 0..DEEPEST {
             let mut below = Vec::new();
@@ -116,13 +145,23 @@ impl Cubes {
         let (cube, dim) = (&self.levels[level][parent], self.dim);
         let centre = self.centre(level, cube);
         let sources = self.sources.split(cube.sources.clone(), centre);
-        let targets = self.targets.as_mut().map_or_else(|| sources.clone(), |targets| targets.split(cube.targets.clone(), centre));
+        let targets = self
+            .targets
+            .as_mut()
+            .map_or_else(|| sources.clone(), |targets| targets.split(cube.targets.clone(), centre));
         for (corner, (sources, targets)) in sources.into_iter().zip(targets).enumerate() {
-            let place = std::array::from_fn(|axis| 2 * cube.place[axis] + i64::from(is_upper(corner, axis, dim)));
+            let place = std::array::from_fn(|axis| {
+                2 * cube.place[axis] + i64::from(is_upper(corner, axis, dim))
+            });
             if sources.len() + targets.len() > 0 {
                 below.push(Cube { place, sources, targets, parent, children: 0..0 });
             }
         }
+    }
+
+    /// Whether the targets are the sources.
+    pub fn are_mutual(&self) -> bool {
+        self.targets.is_none()
     }
 
     pub fn targets(&self) -> &Sorted {
@@ -135,7 +174,9 @@ impl Cubes {
     }
 
     pub fn centre(&self, level: usize, cube: &Cube) -> [f64; MAX_DIM] {
-        std::array::from_fn(|axis| self.origin[axis] + self.half(level) * (2 * cube.place[axis] + 1) as f64)
+        std::array::from_fn(|axis| {
+            self.origin[axis] + self.half(level) * (2 * cube.place[axis] + 1) as f64
+        })
     }
 }
 

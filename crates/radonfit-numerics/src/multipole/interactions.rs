@@ -47,20 +47,29 @@ impl Interactions {
     pub fn new(cubes: &Cubes, nodes: &[Option<Nodes>], job: &Job) -> Result<Self, Stopped> {
         let (dim, levels) = (cubes.dim, &cubes.levels);
         let batches = |(level, cubes): (usize, &Vec<Cube>)| {
-            let batch = |cubes| Translations { level, cubes, by_offset: vec![Vec::new(); 7usize.pow(dim as u32)] };
+            let batch = |cubes| Translations {
+                level,
+                cubes,
+                by_offset: vec![Vec::new(); 7usize.pow(dim as u32)],
+            };
             crate::dense::chunks(cubes.len(), BATCH).map(batch).collect()
         };
-        let mut translations: Vec<Vec<Translations>> = levels.iter().enumerate().map(batches).collect();
-        let mut incoming: Vec<_> = levels.iter().map(|cubes| vec![Incoming::default(); cubes.len()]).collect();
+        let mut translations: Vec<Vec<Translations>> =
+            levels.iter().enumerate().map(batches).collect();
+        let mut incoming: Vec<_> =
+            levels.iter().map(|cubes| vec![Incoming::default(); cubes.len()]).collect();
         let mut pending = vec![((0, 0), (0, 0))];
         while let Some(((to_level, to), (from_level, from))) = pending.pop() {
-            let (target, source): (&Cube, &Cube) = (&levels[to_level][to], &levels[from_level][from]);
+            let (target, source): (&Cube, &Cube) =
+                (&levels[to_level][to], &levels[from_level][from]);
             if target.targets.is_empty() || source.sources.is_empty() {
                 continue;
             }
             let (lists, finer) = (&mut incoming[to_level][to], to_level.max(from_level));
             let touch = (0..dim).all(|axis| {
-                let span = |cube: &Cube, level: usize| [0, 1].map(|end| (cube.place[axis] + end) << (finer - level));
+                let span = |cube: &Cube, level: usize| {
+                    [0, 1].map(|end| (cube.place[axis] + end) << (finer - level))
+                };
                 let ([a, b], [c, d]) = (span(target, to_level), span(source, from_level));
                 a <= d && c <= b
             });
@@ -69,29 +78,49 @@ impl Interactions {
             match rank {
                 None if !(target.children.is_empty() && source.children.is_empty()) => {
                     job.check()?;
-                    let parts = |cube: &Cube, level: usize, index: usize| match cube.children.is_empty() {
-                        true => (index..index + 1).rev().zip(std::iter::repeat(level)),
-                        false => cube.children.clone().rev().zip(std::iter::repeat(level + 1)),
-                    };
+                    let parts =
+                        |cube: &Cube, level: usize, index: usize| match cube.children.is_empty() {
+                            true => (index..index + 1).rev().zip(std::iter::repeat(level)),
+                            false => cube.children.clone().rev().zip(std::iter::repeat(level + 1)),
+                        };
                     for (to, to_level) in parts(target, to_level, to) {
-                        pending.extend(parts(source, from_level, from).map(|(from, level)| ((to_level, to), (level, from))));
+                        pending.extend(
+                            parts(source, from_level, from)
+                                .map(|(from, level)| ((to_level, to), (level, from))),
+                        );
                     }
                 }
                 Some(0) => {}
-                Some(rank) if to_level == from_level && pairs > PRODUCT_COST * (rank * rank) as f64 => {
-                    let index = (0..MAX_DIM).take(dim).rev().fold(0, |index, axis| 7 * index + target.place[axis] - source.place[axis] + 3);
-                    translations[to_level][to / BATCH].by_offset[index as usize].push(((to % BATCH) as u32, from as u32));
+                Some(rank)
+                    if to_level == from_level && pairs > PRODUCT_COST * (rank * rank) as f64 =>
+                {
+                    let index = (0..MAX_DIM).take(dim).rev().fold(0, |index, axis| {
+                        7 * index + target.place[axis] - source.place[axis] + 3
+                    });
+                    translations[to_level][to / BATCH].by_offset[index as usize]
+                        .push(((to % BATCH) as u32, from as u32));
                 }
-                Some(rank) if from_level > to_level && source.sources.len() > rank => lists.from_nodes.push((from_level, from)),
-                Some(rank) if to_level > from_level && target.targets.len() > rank => append(&mut lists.on_nodes, &source.sources),
+                Some(rank) if from_level > to_level && source.sources.len() > rank => {
+                    lists.from_nodes.push((from_level, from))
+                }
+                Some(rank) if to_level > from_level && target.targets.len() > rank => {
+                    append(&mut lists.on_nodes, &source.sources)
+                }
                 _ => append(&mut lists.on_targets, &source.sources),
             }
         }
 
-        let all = levels.iter().enumerate().flat_map(|(level, cubes)| cubes.iter().enumerate().map(move |(index, cube)| (level, index, cube)));
-        let mut leaves: Vec<_> = all.filter(|(.., cube)| cube.children.is_empty() && !cube.targets.is_empty()).collect();
+        let all = levels.iter().enumerate().flat_map(|(level, cubes)| {
+            cubes.iter().enumerate().map(move |(index, cube)| (level, index, cube))
+        });
+        let mut leaves: Vec<_> =
+            all.filter(|(.., cube)| cube.children.is_empty() && !cube.targets.is_empty()).collect();
         leaves.sort_by_key(|(.., cube)| cube.targets.start);
-        Ok(Self { incoming, translations, leaves: leaves.into_iter().map(|(level, index, _)| (level, index)).collect() })
+        Ok(Self {
+            incoming,
+            translations,
+            leaves: leaves.into_iter().map(|(level, index, _)| (level, index)).collect(),
+        })
     }
 }
 

@@ -44,20 +44,22 @@ impl Multipole {
         accuracy: f64,
         job: &Job,
     ) -> Result<Self, Stopped> {
-        crate::job::tick("cubes");let cubes = Cubes::new(dim, sources, targets, job)?;crate::job::tick("nodes");
+        let cubes = Cubes::new(dim, sources, targets, job)?;
         let reach = 2.0 * cubes.half(0);
-        let largest = (0..8).map(|i| radial.value(reach * f64::from(i) / 7.0).abs()).fold(0.0, f64::max);
+        let largest =
+            (0..8).map(|i| radial.value(reach * f64::from(i) / 7.0).abs()).fold(0.0, f64::max);
         let finest_accuracy = 2.0 * f64::EPSILON * largest;
         let accuracy = accuracy.max(finest_accuracy);
         let mut nodes = job.map(0..cubes.levels.len(), |level| {
             (level >= 2).then(|| Nodes::new(radial, dim, cubes.half(level), reach, accuracy))
         })?;
-        let transfers = job.map(1..nodes.len(), |level| Some(nodes[level - 1].as_ref()?.transfers_from(nodes[level].as_ref()?)))?;
+        let transfers = job.map(1..nodes.len(), |level| {
+            Some(nodes[level - 1].as_ref()?.transfers_from(nodes[level].as_ref()?))
+        })?;
         for (nodes, transfers) in nodes.iter_mut().flatten().zip(transfers.into_iter().flatten()) {
             nodes.from_children = transfers;
         }
-        if std::env::var_os("TRACE").is_some() { eprintln!("fmm acc {accuracy:.1e} {:?}", nodes.iter().zip(&cubes.levels).filter_map(|(n, l)| n.as_ref().map(|n| (l.len(), n.order, n.len()))).collect::<Vec<_>>()); }
-        crate::job::tick("inter");let interactions = Interactions::new(&cubes, &nodes, job)?;crate::job::tick("planned");
+        let interactions = Interactions::new(&cubes, &nodes, job)?;
         Ok(Self { radial: radial.clone(), cubes, nodes, interactions, finest_accuracy })
     }
 
@@ -71,9 +73,6 @@ impl Multipole {
         150.0 * points as f64 + 3e7
     }
 }
-
-/// Temporary.
-pub fn knob(name: &str, default: f64) -> f64 { std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default) }
 
 #[cfg(test)]
 mod tests {
@@ -89,7 +88,10 @@ mod tests {
     fn matches_direct_sums_on_even_and_clustered_points() {
         let mut rng = ChaCha8Rng::seed_from_u64(7);
         let gaussian = Arc::new(Piecewise::new(0.0, f64::INFINITY, |s| (-s).exp()));
-        let kernels = [1.0, 2.0, 3.0, 0.6].map(Radial::polyharmonic).into_iter().chain([Radial::tabulated(gaussian, 0.3, 1.0)]);
+        let kernels = [1.0, 2.0, 3.0, 0.6]
+            .map(Radial::polyharmonic)
+            .into_iter()
+            .chain([Radial::tabulated(gaussian, 0.3, 1.0)]);
         for (radial, power) in kernels.zip([1, 7, 3, 1, 5]) {
             for dim in 1..=MAX_DIM {
                 let mut draw = |len: usize, size: f64| -> Vec<f64> {
@@ -99,11 +101,19 @@ mod tests {
                 let weights: Vec<f64> = (0..6000).map(|_| rng.random_range(-1.0..1.0)).collect();
                 for (targets, accuracy) in [(None, 1e-6), (Some(&others[..]), 1e-8)] {
                     let job = Job::default();
-                    let plan = Multipole::new(&radial, dim, &sources, targets, accuracy, &job).unwrap();
-                    let exact = Sources::new(&sources, dim).sums(&radial, column(&weights), targets.unwrap_or(&sources));
+                    let plan =
+                        Multipole::new(&radial, dim, &sources, targets, accuracy, &job).unwrap();
+                    let exact = Sources::new(&sources, dim).sums(
+                        &radial,
+                        column(&weights),
+                        targets.unwrap_or(&sources),
+                    );
                     let error = (column(&plan.sums(&weights, &job).unwrap()) - &exact).norm_l2();
                     let allowed = 3.0 * accuracy * norm(&weights) * (exact.nrows() as f64).sqrt();
-                    assert!(error < allowed, "{radial:?} in {dim} dimensions: {error} against {allowed}");
+                    assert!(
+                        error < allowed,
+                        "{radial:?} in {dim} dimensions: {error} against {allowed}"
+                    );
                 }
             }
         }

@@ -107,7 +107,8 @@ impl<'a> CornerBank<'a> {
             }
         }
         // What `differentiate` added up, and `u h′`, make `h`.
-        let along = |k| (0..dim).map(|j| total[(k, j)] * f64::from(self.weights[(k, j)])).sum::<f64>();
+        let along =
+            |k| (0..dim).map(|j| total[(k, j)] * f64::from(self.weights[(k, j)])).sum::<f64>();
         let sums = (0..self.count).map(|k| total[(k, dim)] + along(k)).collect();
         total.truncate(self.count, dim);
         Ok(RidgeGradients { by_weights: total, sums })
@@ -164,4 +165,3 @@ fn differentiate<S: Simd>(
         }
     }
 }
-

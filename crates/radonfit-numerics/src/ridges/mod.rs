@@ -49,7 +49,12 @@ impl<'a> RidgeBank<'a> {
     }
 
     /// Sets `values[m]` to `Σ_k amplitudes[k] · h(w_k · x_m)`.
-    pub fn sums(&mut self, amplitudes: &[f64], values: &mut [f64], job: &Job) -> Result<(), Stopped> {
+    pub fn sums(
+        &mut self,
+        amplitudes: &[f64],
+        values: &mut [f64],
+        job: &Job,
+    ) -> Result<(), Stopped> {
         match &mut self.0 {
             Bank::Corners(bank) => bank.sums(amplitudes, values, job),
             Bank::Tabulated(bank) => bank.sums(amplitudes, values, job),
@@ -58,7 +63,12 @@ impl<'a> RidgeBank<'a> {
 
     /// The gradients for the factors `r`. Set `after_sums` if [`Self::sums`] was the last call,
     /// which may save a product.
-    pub fn gradients(&mut self, r: &[f64], after_sums: bool, job: &Job) -> Result<RidgeGradients, Stopped> {
+    pub fn gradients(
+        &mut self,
+        r: &[f64],
+        after_sums: bool,
+        job: &Job,
+    ) -> Result<RidgeGradients, Stopped> {
         match &mut self.0 {
             Bank::Corners(bank) => bank.gradients(r, after_sums, job),
             Bank::Tabulated(bank) => bank.gradients(r, job),
@@ -118,7 +128,7 @@ mod tests {
             for (k, w) in weights.iter().enumerate() {
                 let moved = [w[0] + 1e-7, w[1], w[2]];
                 let by_weight = (total(&moved, width) - total(w, width)) / 1e-7;
-                                assert!((gradients.by_weights[(k, 0)] - by_weight).abs() < 1e-4);
+                assert!((gradients.by_weights[(k, 0)] - by_weight).abs() < 1e-4);
                 assert!((gradients.sums[k] - total(w, width)).abs() < 1e-4);
             }
         }

@@ -48,7 +48,8 @@ impl TabulatedBank<'_> {
     pub fn gradients(&self, r: &[f64], job: &Job) -> Result<RidgeGradients, Stopped> {
         let (dim, count) = self.weights.shape();
         let parts = self.share(job).map(chunks(count, RIDGES), |ridges| {
-            let (mut sums, mut by_weights) = (vec![0.0; ridges.len()], Mat::zeros(ridges.len(), dim));
+            let (mut sums, mut by_weights) =
+                (vec![0.0; ridges.len()], Mat::zeros(ridges.len(), dim));
             let mut values = Vec::new();
             for points in chunks(r.len(), POINTS) {
                 let (mut block, r) = (self.arguments(&points, &ridges), &r[points.clone()]);
@@ -60,7 +61,12 @@ impl TabulatedBank<'_> {
                     self.shape.apply(1, self.width, slopes);
                     slopes.iter_mut().zip(r).for_each(|(slope, r)| *slope *= r);
                 }
-                add_product(by_weights.as_mut(), 1.0, block.transpose(), self.points.get(points, ..));
+                add_product(
+                    by_weights.as_mut(),
+                    1.0,
+                    block.transpose(),
+                    self.points.get(points, ..),
+                );
             }
             (sums, by_weights)
         })?;

@@ -10,6 +10,7 @@ use pulp::Simd;
 
 use super::{BLOCK, Pattern, SparseInverse};
 use crate::dense::chunks;
+use crate::memory::Buffer;
 use crate::radial::{Profile, Radial, specialized};
 use crate::simd::F64;
 use crate::{Job, Points, Stopped};
@@ -39,19 +40,23 @@ impl LocalSystems<'_> {
     /// Solves them all.
     pub fn factorise(&self, mut pattern: Pattern, job: &Job) -> Result<SparseInverse, Stopped> {
         let (len, width) = (pattern.len(), pattern.width);
-        let mut values = vec![0.0; len * width];
-        let lonely = job.map(chunks(len, BLOCK).zip(values.chunks_mut(BLOCK * width)), |(block, values)| {
-            let rows = &pattern.rows[block.start * width..block.end * width];
-            // The first points have fewer neighbours, and the anchors no column at all.
-            let full = width.clamp(block.start, block.end) - block.start;
-            for i in (0..full).filter(|i| block.start + i >= self.anchors) {
-                let (size, column) = (block.start + i + 1, &mut values[i * width..][..width]);
-                self.solve(&rows[i * width..][..size], size, &mut column[..size], job);
-                column.swap(size - 1, width - 1);
-            }
-            let lonely = self.solve(&rows[full * width..], width, &mut values[full * width..], job);
-            lonely.into_iter().map(|i| block.start + full + i).collect::<Vec<_>>()
-        })?;
+        let mut values = Buffer::zeroed(len * width)?;
+        let lonely = job.map(
+            chunks(len, BLOCK).zip(values.chunks_mut(BLOCK * width)),
+            |(block, values)| {
+                let rows = &pattern.rows[block.start * width..block.end * width];
+                // The first points have fewer neighbours, and the anchors no column at all.
+                let full = width.clamp(block.start, block.end) - block.start;
+                for i in (0..full).filter(|i| block.start + i >= self.anchors) {
+                    let (size, column) = (block.start + i + 1, &mut values[i * width..][..width]);
+                    self.solve(&rows[i * width..][..size], size, &mut column[..size], job);
+                    column.swap(size - 1, width - 1);
+                }
+                let lonely =
+                    self.solve(&rows[full * width..], width, &mut values[full * width..], job);
+                lonely.into_iter().map(|i| block.start + full + i).collect::<Vec<_>>()
+            },
+        )?;
 
         // A point off the line or plane of its neighbours takes the anchors in place of some.
         for i in lonely.concat() {
@@ -69,7 +74,9 @@ impl LocalSystems<'_> {
         vectorized!(|simd| {
             let mut work = Work::new(simd, size, self);
             let batch = size * work.lanes();
-            for (index, (rows, values)) in rows.chunks(batch).zip(values.chunks_mut(batch)).enumerate() {
+            for (index, (rows, values)) in
+                rows.chunks(batch).zip(values.chunks_mut(batch)).enumerate()
+            {
                 if job.check().is_err() {
                     break;
                 }
@@ -79,7 +86,13 @@ impl LocalSystems<'_> {
                 work.project();
                 work.factorise();
                 let shares = work.store(values);
-                lonely.extend(shares.into_iter().zip(index * work.lanes()..).filter(|(share, _)| *share < LONELY).map(|(_, i)| i));
+                lonely.extend(
+                    shares
+                        .into_iter()
+                        .zip(index * work.lanes()..)
+                        .filter(|(share, _)| *share < LONELY)
+                        .map(|(_, i)| i),
+                );
             }
         });
         lonely
@@ -104,7 +117,8 @@ struct Work<S: Simd> {
 
 #[inline(always)]
 fn dot<S: Simd>(simd: S, left: &[S::f64s], right: &[S::f64s]) -> F64<S> {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<4>(), right[..left.len()].as_chunks::<4>());
+    let ((left, left_rest), (right, right_rest)) =
+        (left.as_chunks::<4>(), right[..left.len()].as_chunks::<4>());
     let mut sums = [F64::splat(simd, 0.0); 4];
     for (left, right) in left.iter().zip(right) {
         for k in 0..4 {
@@ -160,8 +174,11 @@ impl<S: Simd> Work<S> {
         for lane in 0..lanes {
             // Lanes with nothing to do repeat the last system.
             let rows = &rows[(lane * size).min(rows.len() - size)..][..size];
-            for (points, slots) in [(systems.points, &mut self.coordinates), (systems.variables, &mut self.variables)] {
-                let (slots, own): (&mut [f64], _) = (cast_slice_mut(slots), points.point(rows[size - 1] as usize));
+            for (points, slots) in
+                [(systems.points, &mut self.coordinates), (systems.variables, &mut self.variables)]
+            {
+                let (slots, own): (&mut [f64], _) =
+                    (cast_slice_mut(slots), points.point(rows[size - 1] as usize));
                 for (i, &row) in rows.iter().enumerate() {
                     for (axis, (x, own)) in points.point(row as usize).iter().zip(own).enumerate() {
                         slots[(axis * size + i) * lanes + lane] = x - own;
@@ -192,7 +209,8 @@ impl<S: Simd> Work<S> {
             *entry = (profile.at(F64(simd, *entry)) * profile.factor()).1;
         }
         for i in 0..self.size {
-            self.matrix[start(i) + i] = (F64(simd, self.matrix[start(i) + i]) + F64(simd, self.ridges[i])).1;
+            self.matrix[start(i) + i] =
+                (F64(simd, self.matrix[start(i) + i]) + F64(simd, self.ridges[i])).1;
         }
     }
 
@@ -216,7 +234,9 @@ impl<S: Simd> Work<S> {
                 }
             }
             let square = dot(simd, own, own);
-            let scale = (square - least).max(square.constant(0.0)).if_zero(0.0, square.constant(1.0) / square.sqrt());
+            let scale = (square - least)
+                .max(square.constant(0.0))
+                .if_zero(0.0, square.constant(1.0) / square.sqrt());
             for value in own {
                 *value = (F64(simd, *value) * scale).1;
             }
@@ -229,7 +249,9 @@ impl<S: Simd> Work<S> {
         let (simd, size) = (self.simd, self.size);
         let last_row = &self.matrix[start(size - 1)..];
         let magnitude = dot(simd, last_row, last_row).sqrt();
-        for (own, partner) in self.basis.chunks_exact(size).zip(self.partners.chunks_exact_mut(size)) {
+        for (own, partner) in
+            self.basis.chunks_exact(size).zip(self.partners.chunks_exact_mut(size))
+        {
             for i in 0..size {
                 let row = &self.matrix[start(i)..start(i + 1)];
                 partner[i] = dot(simd, row, own).1;
@@ -242,10 +264,14 @@ impl<S: Simd> Work<S> {
         }
         for i in 0..size {
             let row = &mut self.matrix[start(i)..start(i + 1)];
-            for (own, partner) in self.basis.chunks_exact(size).zip(self.partners.chunks_exact(size)) {
+            for (own, partner) in
+                self.basis.chunks_exact(size).zip(self.partners.chunks_exact(size))
+            {
                 let (a, b) = (F64(simd, own[i]) * -1.0, F64(simd, partner[i]) * -1.0);
                 for (entry, (&own, &partner)) in row.iter_mut().zip(own.iter().zip(partner)) {
-                    *entry = a.mul_add(F64(simd, partner), b.mul_add(F64(simd, own), F64(simd, *entry))).1;
+                    *entry = a
+                        .mul_add(F64(simd, partner), b.mul_add(F64(simd, own), F64(simd, *entry)))
+                        .1;
                 }
             }
             // This keeps the pivots above the rounding of the entries.
@@ -289,7 +315,9 @@ impl<S: Simd> Work<S> {
         let shares = bytemuck::cast_slice(&self.column[size - 1..])[..values.len() / size].to_vec();
         for i in 0..size {
             let row = &self.matrix[start(i)..start(i + 1)];
-            self.column[i] = ((F64(simd, self.column[i]) - dot(simd, &row[..i], &self.column)) * F64(simd, row[i])).1;
+            self.column[i] = ((F64(simd, self.column[i]) - dot(simd, &row[..i], &self.column))
+                * F64(simd, row[i]))
+            .1;
         }
         let precision = dot(simd, &self.column, &self.column) + f64::MIN_POSITIVE;
         for i in (0..size).rev() {
@@ -302,7 +330,9 @@ impl<S: Simd> Work<S> {
         let scale = precision.constant(1.0) / precision.sqrt();
         for i in 0..size {
             let scaled = [(F64(simd, self.column[i]) * scale).1];
-            for (column, &value) in values.chunks_exact_mut(size).zip(bytemuck::cast_slice::<_, f64>(&scaled)) {
+            for (column, &value) in
+                values.chunks_exact_mut(size).zip(bytemuck::cast_slice::<_, f64>(&scaled))
+            {
                 column[i] = value;
             }
         }

@@ -17,7 +17,8 @@ pub use local::LocalSystems;
 pub use smoother::Smoother;
 
 use crate::dense::{add_scaled, chunks};
-use crate::neighbours::Tree;
+use crate::memory::Buffer;
+use crate::neighbours::{Found, Tree};
 use crate::{Job, Points, Stopped};
 
 /// Columns that one task handles.
@@ -28,13 +29,18 @@ const BLOCK: usize = 512;
 #[derive(Clone)]
 pub struct Pattern {
     width: usize,
-    rows: Arc<Vec<u32>>,
+    rows: Arc<Buffer<u32>>,
 }
 
 impl Pattern {
     /// The order of the points, `anchors` first, and the pattern in that order.
-    pub fn new(points: &Points, anchors: &[usize], neighbours: usize, job: &Job) -> Result<(Vec<usize>, Self), Stopped> {
-        crate::job::tick("tree");let mut tree = Tree::new(points);crate::job::tick("order");
+    pub fn new(
+        points: &Points,
+        anchors: &[usize],
+        neighbours: usize,
+        job: &Job,
+    ) -> Result<(Vec<usize>, Self), Stopped> {
+        let mut tree = Tree::new(points);
         job.check()?;
         let mut is_anchor = vec![false; points.len()];
         anchors.iter().for_each(|&anchor| is_anchor[anchor] = true);
@@ -42,31 +48,43 @@ impl Pattern {
         let order: Vec<usize> = anchors.iter().copied().chain(others).collect();
         tree.set_ranks(&order);
 
-        crate::job::tick("knn");let width = neighbours + 1;
-        let mut rows = vec![0; points.len() * width];
-        job.for_each(chunks(points.len(), BLOCK).zip(rows.chunks_mut(BLOCK * width)), |(block, rows)| {
-            let mut found = Vec::new();
-            for (i, rows) in block.zip(rows.chunks_exact_mut(width)).take_while(|_| job.check().is_ok()) {
-                // The point before is usually close by, with neighbours about as far away.
-                let guess = found.last().map_or(f64::INFINITY, |last: &crate::neighbours::Found| 1.3 * last.square());
-                for bound in [guess, 2.0 * guess, f64::INFINITY] {
-                    tree.nearest(points.point(order[i]), neighbours, i as u32, bound, &mut found);
-                    if found.len() == neighbours {
-                        break;
+        let width = neighbours + 1;
+        let mut rows = Buffer::zeroed(points.len() * width)?;
+        job.for_each(
+            chunks(points.len(), BLOCK).zip(rows.chunks_mut(BLOCK * width)),
+            |(block, rows)| {
+                let mut found = Vec::new();
+                for (i, rows) in
+                    block.zip(rows.chunks_exact_mut(width)).take_while(|_| job.check().is_ok())
+                {
+                    // The point before is usually close by, with neighbours about as far away.
+                    let guess =
+                        found.last().map_or(f64::INFINITY, |last: &Found| 1.3 * last.square());
+                    for bound in [guess, 2.0 * guess, f64::INFINITY] {
+                        tree.nearest(
+                            points.point(order[i]),
+                            neighbours,
+                            i as u32,
+                            bound,
+                            &mut found,
+                        );
+                        if found.len() == neighbours {
+                            break;
+                        }
                     }
-                }
-                rows.fill(i as u32);
-                rows.iter_mut().zip(&found).for_each(|(row, found)| *row = found.rank());
-                if i > 4 * width && is_thin(points, &order, rows) {
-                    // The nearest come first, and keep their places.
-                    found.sort_unstable();
+                    rows.fill(i as u32);
                     rows.iter_mut().zip(&found).for_each(|(row, found)| *row = found.rank());
-                    widen(&tree, points, &order, rows);
+                    if i > 4 * width && is_thin(points, &order, rows) {
+                        // The nearest come first, and keep their places.
+                        found.sort_unstable();
+                        rows.iter_mut().zip(&found).for_each(|(row, found)| *row = found.rank());
+                        widen(&tree, points, &order, rows);
+                    }
+                    rows.sort_unstable();
                 }
-                rows.sort_unstable();
-            }
-        })?;
-        crate::job::tick("pattern done");Ok((order, Self { width, rows: Arc::new(rows) }))
+            },
+        )?;
+        Ok((order, Self { width, rows: Arc::new(rows) }))
     }
 
     fn len(&self) -> usize {
@@ -92,8 +110,12 @@ fn is_thin(points: &Points, order: &[usize], rows: &[u32]) -> bool {
         moments = from_fn(|i| from_fn(|j| moments[i][j] + step[i] * step[j]));
     }
     let [[a, b, c], [_, d, e], [_, _, f]] = moments;
-    let volume = if dim == 2 { a * d - b * b } else { a * (d * f - e * e) - b * (b * f - c * e) + c * (b * e - c * d) };
-    volume < crate::multipole::knob("TH", 0.05) * ((a + d + f) / dim as f64).powi(dim as i32)
+    let volume = if dim == 2 {
+        a * d - b * b
+    } else {
+        a * (d * f - e * e) - b * (b * f - c * e) + c * (b * e - c * d)
+    };
+    volume < 0.05 * ((a + d + f) / dim as f64).powi(dim as i32)
 }
 
 /// Replaces the furthest third of the neighbours by ever coarser ones, until they reach across to
@@ -101,11 +123,23 @@ fn is_thin(points: &Points, order: &[usize], rows: &[u32]) -> bool {
 fn widen(tree: &Tree, points: &Points, order: &[usize], rows: &mut [u32]) {
     let (last, mut found) = (rows.len() - 1, Vec::new());
     let (own, mut free) = (rows[last], (2 * last / 3..last).rev());
-    for before in std::iter::successors(Some(own / 4), |before| Some(before / 4)).take_while(|&before| before >= 8) {
-        tree.nearest(points.point(order[own as usize]), last / 3, before, f64::INFINITY, &mut found);
+    for before in std::iter::successors(Some(own / 4), |before| Some(before / 4))
+        .take_while(|&before| before >= 8)
+    {
+        tree.nearest(
+            points.point(order[own as usize]),
+            last / 3,
+            before,
+            f64::INFINITY,
+            &mut found,
+        );
         found.sort_unstable();
-        let new: Vec<u32> = found.iter().map(|found| found.rank()).filter(|rank| !rows.contains(rank)).collect();
-        new.into_iter().take(last.div_ceil(12)).zip(&mut free).for_each(|(rank, place)| rows[place] = rank);
+        let new: Vec<u32> =
+            found.iter().map(|found| found.rank()).filter(|rank| !rows.contains(rank)).collect();
+        new.into_iter()
+            .take(last.div_ceil(12))
+            .zip(&mut free)
+            .for_each(|(rank, place)| rows[place] = rank);
         if free.len() == 0 {
             break;
         }
@@ -115,7 +149,7 @@ fn widen(tree: &Tree, points: &Points, order: &[usize], rows: &mut [u32]) {
 /// The factor `Z`.
 pub struct SparseInverse {
     pattern: Pattern,
-    values: Vec<f64>,
+    values: Buffer<f64>,
 }
 
 impl SparseInverse {
@@ -154,12 +188,14 @@ impl SparseInverse {
 /// The inner product of a sparse column with `x`.
 #[inline(always)]
 fn gather(x: &[f64], rows: &[u32], values: &[f64]) -> f64 {
-    let ((rows, last_rows), (values, last_values)) = (rows.as_chunks::<4>(), values.as_chunks::<4>());
+    let ((rows, last_rows), (values, last_values)) =
+        (rows.as_chunks::<4>(), values.as_chunks::<4>());
     let mut sums = [0.0; 4];
     for (rows, values) in rows.iter().zip(values) {
         sums = std::array::from_fn(|k| sums[k] + values[k] * x[rows[k] as usize]);
     }
-    let rest: f64 = last_rows.iter().zip(last_values).map(|(&row, value)| value * x[row as usize]).sum();
+    let rest: f64 =
+        last_rows.iter().zip(last_values).map(|(&row, value)| value * x[row as usize]).sum();
     (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
 }
 

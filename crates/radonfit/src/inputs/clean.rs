@@ -70,13 +70,13 @@ pub fn clean(data: &Dataset, missing: Missing, notes: &mut Vec<String>) -> Resul
             Encoding::Category { levels: levels(column, &origins)?, impute }
         } else {
             let values = origins.iter().map(|&row| column.values[row]).zip(weights.iter().copied());
- let fill = impute.then(|| quantile(values, 0.5)).flatten();
+            let fill = impute.then(|| quantile(values, 0.5)).flatten();
             Encoding::Number { scaling: Scaling::IDENTITY, fill }
         };
         if gaps > 0 && !matches!(encoding, Encoding::Ignored) {
             notes.push(format!("Missing values were imputed in column {name:?}: {gaps}."));
         }
-        columns.push(InputColumn { name: name.clone(), encoding });
+        columns.push(InputColumn { name: name.clone(), encoding, range: None });
     }
 
     let readers: Vec<_> =

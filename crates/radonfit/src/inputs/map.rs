@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use radonfit_numerics::Points;
+use radonfit_numerics::neighbours::extent;
 use serde::{Deserialize, Serialize};
 
 use crate::{Column, Error, Result, Scale, Table, find_column};
@@ -76,6 +77,8 @@ pub enum InputKind {
 pub struct InputColumn {
     pub name: String,
     pub encoding: Encoding,
+    /// The least and the greatest training value, if the column is used as numbers.
+    pub range: Option<[f64; 2]>,
 }
 
 impl InputColumn {
@@ -172,11 +175,13 @@ impl InputMap {
                 continue;
             };
             *scaling = Scaling::standard((0..cells.len()).map(|i| cells.point(i)[axis]), weights);
+            column.range =
+                Some(extent(&(0..cells.len()).map(|i| cells.point(i)[axis]).collect::<Vec<_>>()));
             if scale == Scale::None {
                 unit = unit.hypot(std::mem::replace(&mut scaling.unit, 1.0));
             } else if scaling.unit == 0.0 {
                 notes.push(format!("Column {:?} was left out: it is constant.", column.name));
-                column.encoding = Encoding::Constant;
+                (column.encoding, column.range) = (Encoding::Constant, None);
             } else {
                 unit = unit.hypot(1.0);
             }
@@ -204,13 +209,17 @@ impl InputMap {
             Encoding::Number { scaling, .. } => Some(scaling.unit),
             _ => None,
         };
-        self.columns.iter().filter(|column| !matches!(column.encoding, Encoding::Ignored)).map(spread).collect()
+        self.columns
+            .iter()
+            .filter(|column| !matches!(column.encoding, Encoding::Ignored))
+            .map(spread)
+            .collect()
     }
 
     /// Each feature's name, and the scaling from the user's units to its coordinate.
     pub fn features(&self) -> Vec<(String, Scaling)> {
         let mut features = Vec::new();
-        for InputColumn { name, encoding } in &self.columns {
+        for InputColumn { name, encoding, .. } in &self.columns {
             match encoding {
                 Encoding::Number { scaling, .. } => {
                     features.push((name.clone(), self.whole(*scaling)))

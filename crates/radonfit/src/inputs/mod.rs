@@ -48,7 +48,11 @@ impl Prepared {
 
     /// A lam of the user's in the sample's units. Long before the limits, nothing changes any more.
     pub fn sample_lam(&self, lam: f64, p: f64, penalty: &Penalty) -> f64 {
-        if lam == 0.0 { lam } else { (lam.ln() - self.ln_lam_unit(p, penalty)).exp().clamp(1e-100, 1e100) }
+        if lam == 0.0 {
+            lam
+        } else {
+            (lam.ln() - self.ln_lam_unit(p, penalty)).exp().clamp(1e-100, 1e100)
+        }
     }
 
     /// The lam of the options in the sample's units, unless it is to be found.
@@ -64,7 +68,9 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
     job.check()?;
     let pooled = pool::pool(&clean, targets::needs_terms(data, options), job)?;
     let (rows, len) = (clean.origins.len(), pooled.points.len());
-    if let (Some([first, second]), Lam::Fixed(0.0)) = (pooled.conflict, options.lam) && options.loss.interpolates() {
+    if let (Some([first, second]), Lam::Fixed(0.0)) = (pooled.conflict, options.lam)
+        && options.loss.interpolates()
+    {
         let name = |row: usize| data.inputs.row_name(clean.origins[row]);
         return Err(Error::ConflictingRows { first: name(first), second: name(second) });
     }
@@ -75,14 +81,21 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
     let weight_unit = pooled.weights.iter().sum::<f64>() / len as f64;
     let weights: Vec<f64> = pooled.weights.iter().map(|w| w / weight_unit).collect();
     let named = data.inputs.named;
-    let inputs =
-        InputMap::fit(clean.columns.clone(), named, &pooled.points, &weights, options.scale, &mut notes)?;
+    let inputs = InputMap::fit(
+        clean.columns.clone(),
+        named,
+        &pooled.points,
+        &weights,
+        options.scale,
+        &mut notes,
+    )?;
     let bytes = 4.0 * 8.0 * len as f64 * (inputs.dim() + data.targets.len()) as f64;
     Budget(options.memory_limit).require(bytes, || format!("encoding {len} points"))?;
     job.check()?;
     let points = inputs.encode_rows(&pooled.points);
 
-    let Targets { scalings: targets, values, scatter, terms } = targets::targets(data, &clean, &pooled, &weights, weight_unit, options)?;
+    let Targets { scalings: targets, values, scatter, terms } =
+        targets::targets(data, &clean, &pooled, &weights, weight_unit, options)?;
     if options.loss.has_link() {
         notes.push("A ridge of 1e-8 on f keeps it finite where the loss has no minimum.".into());
     }

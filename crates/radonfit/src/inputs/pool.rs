@@ -66,7 +66,9 @@ pub fn pool(clean: &Clean, keep_rows: bool, job: &Job) -> Result<Pooled> {
         values: Mat::zeros(sizes.len(), outputs),
         scatter: vec![0.0; outputs],
         conflict: None,
- rows: Vec::new(), places: Vec::new() };
+        rows: Vec::new(),
+        places: Vec::new(),
+    };
     let mut places = vec![0; merged.len()];
     let mut rest = &rows[..];
     for (index, size) in sizes.into_iter().enumerate() {

@@ -38,7 +38,9 @@ impl Sample {
         if let Some(terms) = &self.terms {
             return terms.total(fitted);
         }
-        let loss = (0..self.len()).map(|i| self.weights[i] * (self.values[(i, 0)] - fitted[i]).powi(2)).sum();
+        let loss = (0..self.len())
+            .map(|i| self.weights[i] * (self.values[(i, 0)] - fitted[i]).powi(2))
+            .sum();
         (loss, loss)
     }
 
@@ -52,7 +54,8 @@ impl Sample {
         if let Some(terms) = &self.terms {
             return vec![terms.of_best_constant(self.len())];
         }
-        let deviation = |k| Scaling::standard(self.values.col_as_slice(k).iter().copied(), &self.weights).unit;
+        let deviation =
+            |k| Scaling::standard(self.values.col_as_slice(k).iter().copied(), &self.weights).unit;
         (0..self.values.ncols()).map(|k| deviation(k).powi(2) * self.len() as f64).collect()
     }
 }

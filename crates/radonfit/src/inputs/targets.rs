@@ -18,14 +18,24 @@ pub struct Targets {
 
 /// Whether the problem is more than weighted least squares with a positive lam.
 pub fn needs_terms(data: &Dataset, options: &Options) -> bool {
-    options.loss != Loss::Squared || data.has_bounds() || (options.p < 2.0 && options.lam == Lam::Fixed(0.0))
+    options.loss != Loss::Squared
+        || data.has_bounds()
+        || (options.p < 2.0 && options.lam == Lam::Fixed(0.0))
 }
 
 /// `weights` are those of the pooled points, over `weight_unit`.
-pub fn targets(data: &Dataset, clean: &Clean, pooled: &Pooled, weights: &[f64], weight_unit: f64, options: &Options) -> Result<Targets> {
+pub fn targets(
+    data: &Dataset,
+    clean: &Clean,
+    pooled: &Pooled,
+    weights: &[f64],
+    weight_unit: f64,
+    options: &Options,
+) -> Result<Targets> {
     let (len, outputs) = pooled.values.shape();
     // An operator that penalises constants pulls the fit towards 0, so 0 must stay where it is.
-    let is_anchored = matches!(&options.operator, Choice::Fixed(operator) if operator.null_order() == 0);
+    let is_anchored =
+        matches!(&options.operator, Choice::Fixed(operator) if operator.null_order() == 0);
     let anchor = |scaling: Scaling| match is_anchored {
         true => Scaling { center: 0.0, unit: scaling.unit.hypot(scaling.center) }.or_unit(),
         false => scaling.or_unit(),
@@ -33,10 +43,19 @@ pub fn targets(data: &Dataset, clean: &Clean, pooled: &Pooled, weights: &[f64], 
     let loss = &options.loss;
     if *loss == Loss::Squared {
         let means = &pooled.values;
-        let standard = |k| anchor(Scaling::standard(means.col_as_slice(k).iter().copied(), weights));
+        let standard =
+            |k| anchor(Scaling::standard(means.col_as_slice(k).iter().copied(), weights));
         let scalings: Vec<Scaling> = (0..outputs).map(standard).collect();
-        let scatter = pooled.scatter.iter().zip(&scalings).map(|(root, s)| (root / s.unit).powi(2) / weight_unit);
-        let rows = || (0..len).map(|point| Row { point, weight: weights[point], y: means[(point, 0)] }).collect();
+        let scatter = pooled
+            .scatter
+            .iter()
+            .zip(&scalings)
+            .map(|(root, s)| (root / s.unit).powi(2) / weight_unit);
+        let rows = || {
+            (0..len)
+                .map(|point| Row { point, weight: weights[point], y: means[(point, 0)] })
+                .collect()
+        };
         let terms = || Terms::new(loss, rows(), &bounds(data, clean, pooled, loss)?, scalings[0]);
         return Ok(Targets {
             values: Mat::from_fn(len, outputs, |i, k| scalings[k].apply(means[(i, k)])),
@@ -56,11 +75,16 @@ pub fn targets(data: &Dataset, clean: &Clean, pooled: &Pooled, weights: &[f64], 
             });
         }
     }
-    let rows: Vec<Row> = pooled.rows.iter().map(|row| Row { weight: row.weight / weight_unit, ..*row }).collect();
+    let rows: Vec<Row> =
+        pooled.rows.iter().map(|row| Row { weight: row.weight / weight_unit, ..*row }).collect();
     let guesses = || rows.iter().map(|row| (loss.guess(row.y), row.weight));
     let center = quantile(guesses(), 0.5).unwrap_or(0.0);
-    let spread = |share| quantile(guesses().map(|(guess, weight)| ((guess - center).abs(), weight)), share);
-    let unit = [0.7, 0.95, 1.0].into_iter().filter_map(spread).find(|&unit| unit > 4.0 * f64::EPSILON * center.abs());
+    let spread =
+        |share| quantile(guesses().map(|(guess, weight)| ((guess - center).abs(), weight)), share);
+    let unit = [0.7, 0.95, 1.0]
+        .into_iter()
+        .filter_map(spread)
+        .find(|&unit| unit > 4.0 * f64::EPSILON * center.abs());
     let scaling = match loss {
         Loss::Logistic | Loss::Hinge => Scaling::IDENTITY,
         Loss::Poisson => {
@@ -71,7 +95,8 @@ pub fn targets(data: &Dataset, clean: &Clean, pooled: &Pooled, weights: &[f64], 
     };
     let mut values = Mat::zeros(len, 1);
     for (row, (guess, weight)) in rows.iter().zip(guesses()) {
-        values[(row.point, 0)] += weight / weights[row.point] * scaling.apply(guess).clamp(-3.0, 3.0);
+        values[(row.point, 0)] +=
+            weight / weights[row.point] * scaling.apply(guess).clamp(-3.0, 3.0);
     }
     let terms = Terms::new(loss, rows, &bounds(data, clean, pooled, loss)?, scaling)?;
     Ok(Targets { scalings: vec![scaling], values, scatter: vec![0.0], terms: Some(terms) })
@@ -80,7 +105,8 @@ pub fn targets(data: &Dataset, clean: &Clean, pooled: &Pooled, weights: &[f64], 
 /// For each point, the range of `f` that all its rows allow; nothing if there are no bounds.
 fn bounds(data: &Dataset, clean: &Clean, pooled: &Pooled, loss: &Loss) -> Result<Vec<[f64; 2]>> {
     let len = if data.has_bounds() { pooled.points.len() } else { 0 };
-    let (mut bounds, mut setters) = (vec![[f64::NEG_INFINITY, f64::INFINITY]; len], vec![[0; 2]; len]);
+    let (mut bounds, mut setters) =
+        (vec![[f64::NEG_INFINITY, f64::INFINITY]; len], vec![[0; 2]; len]);
     for (&point, &row) in pooled.places.iter().zip(&clean.origins).filter(|_| len > 0) {
         let [lower, upper] = data.bounds(row).map(|bound| loss.link(bound));
         let (range, setter) = (&mut bounds[point], &mut setters[point]);

@@ -10,9 +10,9 @@ use super::iterative::HeldOut;
 use super::method::Kind;
 use super::problem::{LeaveOut, Problem, Solution, scan_step};
 use super::setting::Setting;
-use crate::select::{Trial, best, descend, refine, scan};
 use crate::Result;
 use crate::operator::Penalty;
+use crate::select::{Trial, best, descend, refine, scan};
 
 /// In the sample's units this smooths moderately, whatever the operator.
 const FIRST_LAM: f64 = 0.1;
@@ -68,7 +68,12 @@ pub fn solve(setting: &Setting, penalty: &Penalty, pilot: &[Trial], job: &Job) -
     };
     let mut curve = pilot.to_vec();
     if !is_whole || curve.is_empty() {
-        curve = scan(FIRST_LAM, scan_step(&problem.penalty, problem.points.dim()), sample.len(), attempt)?;
+        curve = scan(
+            FIRST_LAM,
+            scan_step(&problem.penalty, problem.points.dim()),
+            sample.len(),
+            attempt,
+        )?;
     }
     refine(&mut curve, 5, attempt)?;
     let lam = best(&curve).map_or(FIRST_LAM, |trial| trial.lam);
@@ -76,7 +81,12 @@ pub fn solve(setting: &Setting, penalty: &Penalty, pilot: &[Trial], job: &Job) -
     Ok(Chosen { problem, solution, curve, held_out: None })
 }
 
-fn follow_held_out(setting: &Setting, mut problem: Problem, pilot: &[Trial], job: &Job) -> Result<Chosen> {
+fn follow_held_out(
+    setting: &Setting,
+    mut problem: Problem,
+    pilot: &[Trial],
+    job: &Job,
+) -> Result<Chosen> {
     job.stage("choosing lam");
     let mut validations = Vec::new();
     let attempt = &mut |lam| {
@@ -95,7 +105,8 @@ fn follow_held_out(setting: &Setting, mut problem: Problem, pilot: &[Trial], job
     let lam = best(&curve).map_or(FIRST_LAM, |trial| trial.lam);
     job.stage("solving");
     let solution = problem.solve_surely(lam, LeaveOut::Some, job)?;
-    let held_out = validations.into_iter().find(|(tried, _)| *tried == lam).and_then(|(_, held_out)| held_out);
+    let held_out =
+        validations.into_iter().find(|(tried, _)| *tried == lam).and_then(|(_, held_out)| held_out);
     Ok(Chosen { problem, solution, curve, held_out })
 }
 

@@ -30,7 +30,9 @@ impl Candidate {
 }
 
 pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
-    let solve = |candidate: &Candidate| choose_lam::solve(setting, &candidate.penalty, &candidate.trials, job);
+    let solve = |candidate: &Candidate| {
+        choose_lam::solve(setting, &candidate.penalty, &candidate.trials, job)
+    };
     let candidates = rank(setting, job)?;
     let mut leader = &candidates[0];
     let mut chosen = solve(leader)?;
@@ -47,8 +49,11 @@ pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
     // A pilot that did far worse than the whole sample was too sparse to show what suits it.
     let error = |chosen: &Chosen| best(&chosen.curve).map_or(f64::INFINITY, |trial| trial.error);
     while setting.kind != Kind::Iterative && error(&chosen) < 0.5 * leader.error {
-        let further = candidates.iter().filter(|c| c.appetite() > leader.appetite() && c.error.is_finite());
-        let Some(candidate) = further.min_by(|a, b| a.appetite().total_cmp(&b.appetite())) else { break };
+        let further =
+            candidates.iter().filter(|c| c.appetite() > leader.appetite() && c.error.is_finite());
+        let Some(candidate) = further.min_by(|a, b| a.appetite().total_cmp(&b.appetite())) else {
+            break;
+        };
         let other = solve(candidate)?;
         if (1.0 + MARGIN) * error(&other) >= error(&chosen) {
             break;
@@ -65,15 +70,20 @@ fn rank(setting: &Setting, job: &Job) -> Result<Vec<Candidate>> {
     let Setting { prepared, options, .. } = setting;
     let (penalties, margin) = match candidates(prepared, options, setting.pilot_len())? {
         Candidates::Operators(all) => (all, MARGIN),
-        Candidates::Lengths(usual) => {
-            (OCTAVES.map(|octave| usual.with_length(usual.length * 2f64.powi(octave))).to_vec(), MARGIN / 10.0)
-        }
+        Candidates::Lengths(usual) => (
+            OCTAVES.map(|octave| usual.with_length(usual.length * 2f64.powi(octave))).to_vec(),
+            MARGIN / 10.0,
+        ),
     };
     let is_whole = setting.pilot_len() == prepared.sample.len();
     if let [penalty] = &penalties[..]
         && (matches!(options.lam, Lam::Fixed(_)) || is_whole || setting.kind == Kind::Line)
     {
-        return Ok(vec![Candidate { penalty: penalty.clone(), trials: Vec::new(), error: f64::INFINITY }]);
+        return Ok(vec![Candidate {
+            penalty: penalty.clone(),
+            trials: Vec::new(),
+            error: f64::INFINITY,
+        }]);
     }
 
     job.stage("trying a sample");
@@ -83,9 +93,13 @@ fn rank(setting: &Setting, job: &Job) -> Result<Vec<Candidate>> {
         let problem = setting.problem(&pilot, penalty, &inner)?;
         let trials = choose_lam::try_pilot(setting, &problem, &inner)?;
         job.advance(1.0 / penalties.len() as f64);
-        let least = best(&trials).filter(|_| problem.basis.thinnest > THIN || penalty.operator.has_length());
+        let least = best(&trials)
+            .filter(|_| problem.basis.thinnest > THIN || penalty.operator.has_length());
         let error = least.map_or(f64::INFINITY, |trial| trial.error);
-        Ok((error * (1.0 + margin).powi(position as i32), Candidate { penalty: penalty.clone(), trials, error }))
+        Ok((
+            error * (1.0 + margin).powi(position as i32),
+            Candidate { penalty: penalty.clone(), trials, error },
+        ))
     })?;
     let mut ranked = results.into_iter().collect::<Result<Vec<_>>>()?;
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -16,9 +16,9 @@ use radonfit_numerics::Job;
 use radonfit_numerics::dense::column;
 
 use super::problem::{Problem, Solution};
+use crate::Result;
 use crate::budget::Budget;
 use crate::model::{Spline, taylor};
-use crate::Result;
 
 type Square<const M: usize> = [[f64; M]; M];
 
@@ -36,11 +36,7 @@ struct Stage<const M: usize> {
     onward: Square<M>,
 }
 
-pub fn require_memory(
-    len: usize,
-    outputs: usize,
-    order: usize, budget: Budget,
-) -> Result<()> {
+pub fn require_memory(len: usize, outputs: usize, order: usize, budget: Budget) -> Result<()> {
     let per_point = 2 * order * order + 6 * order + 12 + outputs * (2 * order + 4);
     budget.require(8.0 * len as f64 * per_point as f64, || format!("a spline on {len} points"))
 }

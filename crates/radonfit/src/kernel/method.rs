@@ -31,16 +31,26 @@ impl Shape {
     /// The solver to try first. Fails if it has no room.
     pub fn kind(self, penalty: &Penalty, settings: Settings, job: &Job) -> Result<Kind> {
         let Self { len, dim, outputs } = self;
-        if dim == 1 && penalty.operator.whole_order().is_some() && settings.method != Solver::Iterative {
+        if dim == 1
+            && penalty.operator.whole_order().is_some()
+            && settings.method != Solver::Iterative
+        {
             return Ok(Kind::Line);
         }
         let terms = term_count(dim, penalty.null_order).min(len as f64) as usize;
-        let dense = || dense::require_memory::<f32>(len, outputs, settings.budget, job).map(|()| Kind::Dense);
-        let iterative = || iterative::require_memory(len, dim, outputs, penalty, terms, settings).map(|()| Kind::Iterative);
+        let dense = || {
+            dense::require_memory::<f32>(len, outputs, settings.budget, job).map(|()| Kind::Dense)
+        };
+        let iterative = || {
+            iterative::require_memory(len, dim, outputs, penalty, terms, settings)
+                .map(|()| Kind::Iterative)
+        };
         match settings.method {
             Solver::Direct => dense(),
             Solver::Iterative => iterative(),
-            Solver::Auto if len <= self.crossover(penalty) => dense().or_else(|refusal| iterative().map_err(|_| refusal)),
+            Solver::Auto if len <= self.crossover(penalty) => {
+                dense().or_else(|refusal| iterative().map_err(|_| refusal))
+            }
             Solver::Auto => iterative().or_else(|refusal| dense().map_err(|_| refusal)),
         }
     }
@@ -51,8 +61,9 @@ impl Shape {
         let single = match (self.dim, is_smooth) {
             (1 | 2, false) => 2000.0,
             (MAX_DIM, false) => 4000.0,
-            (..=MAX_DIM, true) => 10_000.0,
-            (_, false) => 15_000.0,
+            (..=MAX_DIM, true) if penalty.operator.growth() <= 3.0 => 6000.0,
+            (..=MAX_DIM, true) => 15_000.0,
+            (_, false) => 12_000.0,
             (_, true) => 30_000.0,
         };
         // Each target takes multipole sums of its own, but shares a factorisation.

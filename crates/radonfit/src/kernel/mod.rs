@@ -12,16 +12,16 @@ mod dense;
 mod iterative;
 mod line;
 mod method;
-mod rough;
 mod problem;
+mod rough;
 mod setting;
 mod solver;
 
 use radonfit_numerics::Job;
 
 pub use choose_scale::prefers_equal_scales;
-pub use rough::RoughInverse;
 pub use problem::Problem;
+pub use rough::RoughInverse;
 pub use solver::KernelSolver;
 
 use crate::inputs::Prepared;
@@ -34,13 +34,18 @@ use problem::Solution;
 use setting::Setting;
 
 /// Solves for the squared loss, and makes every choice by leave-one-out.
-pub fn fit(prepared: &Prepared, options: &Options, job: &Job) -> Result<(Penalty, Solved, Vec<Trial>)> {
+pub fn fit(
+    prepared: &Prepared,
+    options: &Options,
+    job: &Job,
+) -> Result<(Penalty, Solved, Vec<Trial>)> {
     let setting = Setting::new(prepared, options, job)?;
     let Chosen { problem, solution, curve, held_out } = choose_operator::choose(&setting, job)?;
     let penalty = problem.penalty.clone();
     let mut solved = summarise(problem, solution);
     if let Some(held_out) = held_out.filter(|held_out| !held_out.errors.is_empty()) {
-        solved.report.validation = Some(format!("{} points held out, an eighth at a time", held_out.count));
+        solved.report.validation =
+            Some(format!("{} points held out, an eighth at a time", held_out.count));
         solved.validation = held_out.errors;
     }
     if options.lam == Lam::Auto && solved.validation.is_empty() {
@@ -50,7 +55,7 @@ pub fn fit(prepared: &Prepared, options: &Options, job: &Job) -> Result<(Penalty
 }
 
 fn summarise(problem: Problem, solution: Solution) -> Solved {
-let tol = problem.tol();
+    let tol = problem.tol();
     let (lam, a) = (solution.lam, &solution.coefficients);
     // The fitted values are K a plus a polynomial, to which a is orthogonal.
     let fitted = |i: usize, k| problem.values[(i, k)] - problem.residual(&solution, i, k);
@@ -74,5 +79,12 @@ let tol = problem.tol();
         ..Report::default()
     };
     let residuals = problem.residuals(&solution);
-    Solved { lam, function: problem.into_function(solution), residuals, cost, validation: left_out.errors, report }
+    Solved {
+        lam,
+        function: problem.into_function(solution),
+        residuals,
+        cost,
+        validation: left_out.errors,
+        report,
+    }
 }

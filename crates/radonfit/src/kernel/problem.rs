@@ -10,19 +10,19 @@ use super::method::{Kind, Shape};
 use super::rough::{Rough, RoughInverse};
 use super::setting::DEFAULT_TOL;
 use super::{dense, iterative, line};
-use crate::operator::Penalty;
-use crate::solver::Settings;
+use crate::Result;
 use crate::model::{Function, KernelSum, Remainder, Spline};
+use crate::operator::Penalty;
 use crate::polynomial::Basis;
 use crate::select::Trial;
-use crate::Result;
+use crate::solver::Settings;
 
 pub struct Problem {
     pub penalty: Penalty,
     /// In the order that the solver wants.
     pub points: Points,
-/// For each of them, its place among the points as they were given.
-pub order: Vec<usize>,
+    /// For each of them, its place among the points as they were given.
+    pub order: Vec<usize>,
     pub basis: Basis,
     /// The values less their least-squares polynomial, whose coefficients are `trend`.
     pub values: Mat<f64>,
@@ -80,7 +80,14 @@ pub fn scan_step(penalty: &Penalty, dim: usize) -> f64 {
 
 impl Problem {
     /// The weights are those of the basis.
-    pub fn new(points: &Points, basis: Basis, mut values: Mat<f64>, penalty: &Penalty, settings: Settings, job: &Job) -> Result<Self> {
+    pub fn new(
+        points: &Points,
+        basis: Basis,
+        mut values: Mat<f64>,
+        penalty: &Penalty,
+        settings: Settings,
+        job: &Job,
+    ) -> Result<Self> {
         let shape = Shape { len: points.len(), dim: points.dim(), outputs: values.ncols() };
         let is_polynomial = basis.len() == shape.len || shape.dim == 0;
         let (kind, penalty) = (shape.kind(penalty, settings, job)?, penalty.clone());
@@ -88,13 +95,23 @@ impl Problem {
             line::require_memory(shape.len, shape.outputs, penalty.null_order, settings.budget)?;
         }
         let trend = basis.detrend(values.as_mut());
-        let given = Self { penalty, points: points.clone(), order: Vec::new(), basis, values, trend, settings, method: Method::Polynomial };
+        let given = Self {
+            penalty,
+            points: points.clone(),
+            order: Vec::new(),
+            basis,
+            values,
+            trend,
+            settings,
+            method: Method::Polynomial,
+        };
         let in_order = || (0..shape.len).collect();
         match kind {
             _ if is_polynomial => Ok(Self { order: in_order(), ..given }),
             Kind::Line => Ok(Self { order: in_order(), method: Method::Line, ..given }),
             Kind::Iterative => {
-                let (system, order) = iterative::System::new(points, &given.basis, &given.penalty, settings, job)?;
+                let (system, order) =
+                    iterative::System::new(points, &given.basis, &given.penalty, settings, job)?;
                 Ok(Self { method: Method::Iterative(Box::new(system)), ..given.reordered(order) })
             }
             Kind::Dense => {
@@ -120,10 +137,12 @@ impl Problem {
     /// The same problem for the dense solver.
     fn dense(&self, job: &Job) -> Result<Self> {
         let Self { penalty, settings, .. } = self;
-        let order = dense::Order::new(&self.points, &self.basis, penalty.smoothness(), settings.seed, job)?;
+        let order =
+            dense::Order::new(&self.points, &self.basis, penalty.smoothness(), settings.seed, job)?;
         let problem = self.reordered(order.points.clone());
         let radial = penalty.radial(penalty.kernel_scale());
-        let system = dense::System::new(radial, &problem.points, &problem.basis, &order, settings.budget);
+        let system =
+            dense::System::new(radial, &problem.points, &problem.basis, &order, settings.budget);
         Ok(Self { method: Method::Dense(Box::new(system)), ..problem })
     }
 
@@ -131,8 +150,12 @@ impl Problem {
     /// then changes to that solver's order.
     pub fn solve_surely(&mut self, lam: f64, leave_out: LeaveOut, job: &Job) -> Result<Solution> {
         let solution = Solution { factor: None, ..self.solve(lam, leave_out, job)? };
-        let shape = Shape { len: self.points.len(), dim: self.points.dim(), outputs: self.values.ncols() };
-        if !self.is_iterative() || solution.residual <= self.tol() || !shape.can_be_rescued(self.settings, job) {
+        let shape =
+            Shape { len: self.points.len(), dim: self.points.dim(), outputs: self.values.ncols() };
+        if !self.is_iterative()
+            || solution.residual <= self.tol()
+            || !shape.can_be_rescued(self.settings, job)
+        {
             return Ok(solution);
         }
         job.stage("solving directly");
@@ -155,7 +178,12 @@ impl Problem {
     }
 
     /// If the problem is iterative, how `lam` does on about `wanted` held-out points.
-    pub fn hold_out(&self, lam: f64, wanted: usize, job: &Job) -> Result<Option<iterative::HeldOut>> {
+    pub fn hold_out(
+        &self,
+        lam: f64,
+        wanted: usize,
+        job: &Job,
+    ) -> Result<Option<iterative::HeldOut>> {
         let Method::Iterative(system) = &self.method else { return Ok(None) };
         // Held-out points would be left undetermined by no smoothing at all.
         system.hold_out(self, lam.max(1e-30), wanted, job).map(Some)
@@ -170,7 +198,8 @@ impl Problem {
 
     /// `y − f` for point `i` in the solver's order and target `k`.
     pub fn residual(&self, solution: &Solution, i: usize, k: usize) -> f64 {
-        solution.lam * solution.coefficients[(i, k)] / self.basis.weights[i] + solution.misfit[(i, k)]
+        solution.lam * solution.coefficients[(i, k)] / self.basis.weights[i]
+            + solution.misfit[(i, k)]
     }
 
     /// `y − f` in the given order.
@@ -183,7 +212,9 @@ impl Problem {
     pub fn into_rough_inverse(self, lam: f64, job: &Job) -> Result<Option<RoughInverse>> {
         let inverse = match &self.method {
             Method::Dense(system) => Rough::Dense(system.rough_factor(&self, lam, job)?),
-            Method::Iterative(system) => Rough::Sparse(iterative::Preconditioner::new(system, &self, lam, job)?),
+            Method::Iterative(system) => {
+                Rough::Sparse(iterative::Preconditioner::new(system, &self, lam, job)?)
+            }
             Method::Polynomial | Method::Line => return Ok(None),
         };
         Ok(Some(RoughInverse { inverse, basis: self.basis, order: self.order }))
@@ -198,7 +229,7 @@ impl Problem {
             Method::Polynomial => Ok(self.trend_alone(lam)),
             Method::Line => line::solve(self, lam, job),
             Method::Dense(system) => system.solve(self, lam, leave_out, job),
-Method::Iterative(system) => system.solve(self, lam, self.tol(), job),
+            Method::Iterative(system) => system.solve(self, lam, self.tol(), job),
         }
     }
 
@@ -212,7 +243,8 @@ Method::Iterative(system) => system.solve(self, lam, self.tol(), job),
             misfit: self.values.clone(),
             residual: 0.0,
             iterations: 0,
-method: "direct", freedom: None,
+            method: "direct",
+            freedom: None,
             inverse_diagonal: Vec::new(),
             spline: None,
             factor: None,
@@ -255,7 +287,10 @@ method: "direct", freedom: None,
         let at_most: f64 = known.iter().map(|&(i, _)| 1.0 - leverages[i]).sum();
         let unused = if at_most > 0.0 { (smoothed / at_most).clamp(0.0, 1.0) } else { 0.0 };
         let (len, terms) = (a.nrows() as f64, self.basis.len() as f64);
-        LeftOut { errors, degrees_of_freedom: solution.freedom.unwrap_or(len - unused * (len - terms)) }
+        LeftOut {
+            errors,
+            degrees_of_freedom: solution.freedom.unwrap_or(len - unused * (len - terms)),
+        }
     }
 
     /// How a solution fares in validation. One that misses `tol` has failed.
@@ -274,8 +309,11 @@ method: "direct", freedom: None,
             (Method::Polynomial, _) => Remainder::Zero,
             (_, Some(spline)) => Remainder::Spline(spline),
             _ => Remainder::KernelSum(KernelSum::new(
-                self.penalty, &self.points,
-                &solution.coefficients, solution.residual)),
+                self.penalty,
+                &self.points,
+                &solution.coefficients,
+                solution.residual,
+            )),
         };
         Function { polynomial, remainder }
     }

@@ -2,18 +2,18 @@
 
 use radonfit_numerics::Job;
 
-use super::problem::{LeaveOut, Problem, Solution};
-use crate::operator::Penalty;
-use crate::polynomial::Basis;
-use crate::solver::Settings;
-use crate::select::penalty::candidates;
-use crate::select::pilot::{patches, pilot_len, thinned};
 use super::iterative::HeldOut;
 use super::method::{Kind, Shape};
-use radonfit_numerics::multipole::MAX_DIM;
+use super::problem::{LeaveOut, Problem, Solution};
 use crate::inputs::{Prepared, Sample};
+use crate::operator::Penalty;
+use crate::polynomial::Basis;
 use crate::select::Trial;
+use crate::select::penalty::candidates;
+use crate::select::pilot::{patches, pilot_len, thinned};
+use crate::solver::Settings;
 use crate::{Options, Result, Solver};
+use radonfit_numerics::multipole::MAX_DIM;
 
 pub const DEFAULT_TOL: f64 = 1e-6;
 
@@ -29,8 +29,13 @@ impl<'a> Setting<'a> {
     /// Fails if no solver has room.
     pub fn new(prepared: &'a Prepared, options: &'a Options, job: &Job) -> Result<Self> {
         let sample = &prepared.sample;
-        let shape = Shape { len: sample.len(), dim: sample.points.dim(), outputs: sample.values.ncols() };
-        let kind = shape.kind(candidates(prepared, options, shape.len.min(400))?.first(), Settings::new(options), job)?;
+        let shape =
+            Shape { len: sample.len(), dim: sample.points.dim(), outputs: sample.values.ncols() };
+        let kind = shape.kind(
+            candidates(prepared, options, shape.len.min(400))?.first(),
+            Settings::new(options),
+            job,
+        )?;
         Ok(Self { prepared, options, tol: options.tol.unwrap_or(DEFAULT_TOL), kind })
     }
 
@@ -42,7 +47,8 @@ impl<'a> Setting<'a> {
     pub fn problem(&self, sample: &Sample, penalty: &Penalty, job: &Job) -> Result<Problem> {
         let mut settings = Settings::new(self.options);
         if sample.len() < self.prepared.sample.len() && settings.method != Solver::Direct {
-            settings.method = if self.pilot_is_cut_out() { Solver::Iterative } else { Solver::Auto };
+            settings.method =
+                if self.pilot_is_cut_out() { Solver::Iterative } else { Solver::Auto };
         }
         let basis = Basis::of(sample, penalty.null_order, settings.budget, job)?;
         Problem::new(&sample.points, basis, sample.values.clone(), penalty, settings, job)
@@ -80,13 +86,27 @@ impl<'a> Setting<'a> {
     }
 
     /// Validates `lam`. An iterative problem holds out about `wanted` points, and returns them too.
-    pub fn attempt(&self, problem: &Problem, lam: f64, wanted: usize, job: &Job) -> Result<(Trial, Option<HeldOut>)> {
+    pub fn attempt(
+        &self,
+        problem: &Problem,
+        lam: f64,
+        wanted: usize,
+        job: &Job,
+    ) -> Result<(Trial, Option<HeldOut>)> {
         let Some(held_out) = problem.hold_out(lam, wanted, job)? else {
             return Ok((self.trial(problem, &problem.solve(lam, LeaveOut::All, job)?), None));
         };
-        let at_full_size = held_out.rounding * (self.prepared.sample.len() as f64 / problem.points.len() as f64).sqrt();
+        let at_full_size = held_out.rounding
+            * (self.prepared.sample.len() as f64 / problem.points.len() as f64).sqrt();
         let error = held_out.errors.iter().sum::<f64>() / held_out.errors.len() as f64;
         let is_solvable = at_full_size <= self.tol.max(DEFAULT_TOL) && error.is_finite();
-        Ok((Trial { lam, error: if is_solvable { error } else { f64::INFINITY }, freedom: held_out.freedom }, Some(held_out)))
+        Ok((
+            Trial {
+                lam,
+                error: if is_solvable { error } else { f64::INFINITY },
+                freedom: held_out.freedom,
+            },
+            Some(held_out),
+        ))
     }
 }

@@ -29,28 +29,62 @@ pub struct KernelSolver {
 impl KernelSolver {
     pub fn new(sample: &Sample, penalty: &Penalty, settings: Settings, job: &Job) -> Result<Self> {
         let basis = Basis::of(sample, penalty.null_order, settings.budget, job)?;
-        Ok(Self { sample: sample.clone(), penalty: penalty.clone(), basis, settings, fitted: vec![0.0; sample.len()], method: "" })
+        Ok(Self {
+            sample: sample.clone(),
+            penalty: penalty.clone(),
+            basis,
+            settings,
+            fitted: vec![0.0; sample.len()],
+            method: "",
+        })
     }
 
-    fn minimize(&mut self, terms: &Terms, lam: f64, gap: f64, job: &Job) -> Result<Minimum<Function>> {
+    fn minimize(
+        &mut self,
+        terms: &Terms,
+        lam: f64,
+        gap: f64,
+        job: &Job,
+    ) -> Result<Minimum<Function>> {
         let goal = Goal { gap, lightest: 1e-8, heaviest: 1e10 };
-        let minimum = minimize(terms, self.fitted.clone(), goal, job, |Step { weights, targets, accuracy }| {
-// An iterative solver's residual is relative to the weighted targets.
-let size: f64 = weights.iter().zip(&targets).map(|(weight, target)| weight * target * target).sum();
-let settings = Settings { tol: Some((accuracy / size).sqrt().clamp(1e-11, 1e-3)), ..self.settings };
-            let values = faer::Mat::from_fn(targets.len(), 1, |i, _| targets[i]);
-            let basis = self.basis.reweighted(weights);
-            let problem = Problem::new(&self.sample.points, basis, values, &self.penalty, settings, job)?;
-            let solution = problem.solve(lam, LeaveOut::None, &job.silent())?;
-            job.advance(0.05);
-self.method = solution.method;
-            let residuals = problem.residuals(&solution);
-            let fitted: Vec<f64> = targets.iter().zip(residuals.col_as_slice(0)).map(|(y, r)| y - r).collect();
-            let coefficients = problem.in_given_order(&solution.coefficients);
-            let pull: Vec<f64> = coefficients.col(0).iter().map(|a| 2.0 * lam * a).collect();
-            let penalty = (radonfit_numerics::dense::dot(&pull, &fitted) / 2.0).max(0.0);
-            Ok(Answer { model: problem.into_function(solution), fitted, pull, penalty, slack: 0.0 })
-        })?;
+        let minimum = minimize(
+            terms,
+            self.fitted.clone(),
+            goal,
+            job,
+            |Step { weights, targets, accuracy }| {
+                // An iterative solver's residual is relative to the weighted targets.
+                let size: f64 = weights
+                    .iter()
+                    .zip(&targets)
+                    .map(|(weight, target)| weight * target * target)
+                    .sum();
+                let settings = Settings {
+                    tol: Some((accuracy / size).sqrt().clamp(1e-11, 1e-3)),
+                    ..self.settings
+                };
+                let values = faer::Mat::from_fn(targets.len(), 1, |i, _| targets[i]);
+                let basis = self.basis.reweighted(weights);
+                let problem =
+                    Problem::new(&self.sample.points, basis, values, &self.penalty, settings, job)?;
+                let solution = problem.solve(lam, LeaveOut::None, &job.silent())?;
+                job.advance(0.05);
+                self.method = solution.method;
+                let residuals = problem.residuals(&solution);
+                let fitted: Vec<f64> =
+                    targets.iter().zip(residuals.col_as_slice(0)).map(|(y, r)| y - r).collect();
+                let coefficients = problem.in_given_order(&solution.coefficients);
+                let pull: Vec<f64> = coefficients.col(0).iter().map(|a| 2.0 * lam * a).collect();
+                let penalty = (radonfit_numerics::dense::dot(&pull, &fitted) / 2.0).max(0.0);
+                Ok(Answer {
+                    model: problem.into_function(solution),
+                    fitted,
+                    pull,
+                    penalty,
+                    slack: 0.0,
+                })
+            },
+        )?;
         self.fitted.clone_from(&minimum.answer.fitted);
         Ok(minimum)
     }
@@ -80,11 +114,19 @@ impl Solver for KernelSolver {
         let tol = self.settings.tol.unwrap_or(DEFAULT_TOL);
         let Some(terms) = self.sample.terms.clone() else {
             let Self { sample, penalty, basis, settings, .. } = self;
-            let mut problem = Problem::new(&sample.points, basis.clone(), sample.values.clone(), penalty, *settings, job)?;
+            let mut problem = Problem::new(
+                &sample.points,
+                basis.clone(),
+                sample.values.clone(),
+                penalty,
+                *settings,
+                job,
+            )?;
             let solution = problem.solve_surely(lam, LeaveOut::Some, job)?;
             return Ok(super::summarise(problem, solution));
         };
-        let (terms, working) = if lam == 0.0 { (terms.hardened(), NOMINAL_LAM) } else { (terms, lam) };
+        let (terms, working) =
+            if lam == 0.0 { (terms.hardened(), NOMINAL_LAM) } else { (terms, lam) };
         let minimum = self.minimize(&terms, working, tol.min(1e-8), job)?;
         let report = Report {
             solver: format!("{}, in an interior-point method", self.method),

@@ -66,7 +66,11 @@ impl Kink {
 
     /// The slope at `f`.
     pub(crate) fn slope(self, f: f64) -> f64 {
-        if f == self.at { 0.0 } else { ((f - self.at) / self.rounding).max(self.left).min(self.right) }
+        if f == self.at {
+            0.0
+        } else {
+            ((f - self.at) / self.rounding).max(self.left).min(self.right)
+        }
     }
 
     /// The lower bound on the value at `f` that the slope `u` gives.

@@ -68,7 +68,8 @@ impl State {
         let widest = ((right - left) / 2.0).min(mu.max(1.0));
         let margin = |beyond: f64| (mu / beyond.max((mu * rounding).sqrt())).min(widest);
         let low = if left.is_finite() { left + margin(rounding * left - (f - at)) } else { left };
-        let high = if right.is_finite() { right - margin(f - at - rounding * right) } else { right };
+        let high =
+            if right.is_finite() { right - margin(f - at - rounding * right) } else { right };
         let u = Some(kink.slope(f)).filter(|u| u.is_finite()).unwrap_or(0.0).max(low).min(high);
         let mut state = Self { u, slacks: [0.0; 2] };
         state.slacks = state.room(kink).map(|room| mu / room);
@@ -83,7 +84,10 @@ impl State {
     fn spring(self, kink: Kink, mu: f64, heaviest: f64) -> (f64, f64) {
         let [left, right] = self.room(kink);
         let give = kink.rounding + self.slacks[0] / left + self.slacks[1] / right;
-        ((give + heaviest.recip()).recip(), kink.at + kink.rounding * self.u + mu / right - mu / left)
+        (
+            (give + heaviest.recip()).recip(),
+            kink.at + kink.rounding * self.u + mu / right - mu / left,
+        )
     }
 
     /// How many times over a change of `u` would use up its room, and the slacks theirs.
@@ -91,7 +95,10 @@ impl State {
         let (room, slack_changes) = (self.room(kink), self.slack_changes(kink, mu, change));
         let sides = (0..2).filter(|&side| room[side].is_finite());
         sides.fold([1e-9; 2], |[of_u, of_slacks], side| {
-            [of_u.max([-change, change][side] / room[side]), of_slacks.max(-slack_changes[side] / self.slacks[side])]
+            [
+                of_u.max([-change, change][side] / room[side]),
+                of_slacks.max(-slack_changes[side] / self.slacks[side]),
+            ]
         })
     }
 
@@ -121,7 +128,8 @@ fn complementarity(kinks: &[Weighted], states: &[State]) -> f64 {
 fn trusted_length(terms: &Terms, fitted: &[f64], next: &[f64], floor: f64, mut length: f64) -> f64 {
     let here = terms.smooth(fitted);
     while length > 1e-12 {
-        let moved: Vec<f64> = fitted.iter().zip(next).map(|(f, next)| f + length * (next - f)).collect();
+        let moved: Vec<f64> =
+            fitted.iter().zip(next).map(|(f, next)| f + length * (next - f)).collect();
         let mut surplus = 0.0;
         for (i, [value, ..]) in terms.smooth(&moved).into_iter().enumerate() {
             let ([before, slope, curvature], step) = (here[i], next[i] - fitted[i]);
@@ -149,14 +157,18 @@ struct Path<'a> {
 impl Path<'_> {
     fn centre(&mut self, mu: f64) {
         self.mu = mu;
-        self.states = self.terms.kinks.iter().map(|k| State::new(k.kink, self.fitted[k.point], mu)).collect();
+        self.states =
+            self.terms.kinks.iter().map(|k| State::new(k.kink, self.fitted[k.point], mu)).collect();
     }
 
     /// The slope and the curvature of each point's quadratic model, at its present value.
     fn models(&self) -> Vec<[f64; 2]> {
-        let model = |[_, slope, curvature]: [f64; 3]| [slope, curvature.max(0.0) + self.goal.lightest];
-        let mut models: Vec<[f64; 2]> = self.terms.smooth(&self.fitted).into_iter().map(model).collect();
-        for (&Weighted { point, weight, kink }, state) in self.terms.kinks.iter().zip(&self.states) {
+        let model =
+            |[_, slope, curvature]: [f64; 3]| [slope, curvature.max(0.0) + self.goal.lightest];
+        let mut models: Vec<[f64; 2]> =
+            self.terms.smooth(&self.fitted).into_iter().map(model).collect();
+        for (&Weighted { point, weight, kink }, state) in self.terms.kinks.iter().zip(&self.states)
+        {
             let (stiffness, rest) = state.spring(kink, self.mu, self.goal.heaviest);
             models[point][0] += weight * (state.u + stiffness * (self.fitted[point] - rest));
             models[point][1] += weight * stiffness;
@@ -176,20 +188,26 @@ impl Path<'_> {
     /// Steps towards `next`, and returns the share of the way that every variable could go.
     fn advance(&mut self, next: &[f64], changes: &[f64]) -> f64 {
         let steps = || self.terms.kinks.iter().zip(changes);
-        let overshoots: Vec<[f64; 2]> =
-            steps().zip(&self.states).map(|((k, &change), state)| state.overshoots(k.kink, self.mu, change)).collect();
+        let overshoots: Vec<[f64; 2]> = steps()
+            .zip(&self.states)
+            .map(|((k, &change), state)| state.overshoots(k.kink, self.mu, change))
+            .collect();
         let worst = overshoots.iter().flatten().copied().fold(0.99, f64::max);
-        let length = trusted_length(self.terms, &self.fitted, next, self.goal.lightest, 0.99 / worst);
+        let length =
+            trusted_length(self.terms, &self.fitted, next, self.goal.lightest, 0.99 / worst);
         // No equation has to hold along the way, so what has room goes further than the rest.
         let own = |overshoot: f64| (0.95 / overshoot).min(10.0 * length).clamp(length, 1.0);
-        for (((k, &change), state), [of_u, of_slacks]) in steps().zip(&mut self.states).zip(overshoots) {
+        for (((k, &change), state), [of_u, of_slacks]) in
+            steps().zip(&mut self.states).zip(overshoots)
+        {
             let slack_changes = state.slack_changes(k.kink, self.mu, change);
             state.u += own(of_u) * change;
             (0..2).for_each(|side| state.slacks[side] += own(of_slacks) * slack_changes[side]);
         }
         self.fitted.iter_mut().zip(next).for_each(|(f, next)| *f += length * (next - *f));
         // After a short step, the next one aims closer to the central path.
-        self.mu = complementarity(&self.terms.kinks, &self.states) * (1.0 - length).powi(2).clamp(0.03, 0.5);
+        self.mu = complementarity(&self.terms.kinks, &self.states)
+            * (1.0 - length).powi(2).clamp(0.03, 0.5);
         length
     }
 }
@@ -207,32 +225,43 @@ pub fn minimize<T>(
     let mut highest_mu = 0.3 * size / len;
     let mut path = Path { terms, goal, fitted, states: Vec::new(), mu: 0.0 };
     path.centre(highest_mu);
-    let shortfall = |m: &Minimum<T>| (m.gap / goal.gap).max(m.violation / goal.gap.max(0.1 * VIOLATION_TOL));
+    let shortfall =
+        |m: &Minimum<T>| (m.gap / goal.gap).max(m.violation / goal.gap.max(0.1 * VIOLATION_TOL));
     let (mut best, mut last_gain): (Option<Minimum<T>>, _) = (None, 0);
     for steps in 1.. {
         job.check()?;
         let models = path.models();
         let weights = models.iter().map(|[_, curvature]| curvature / 2.0).collect();
-        let targets = path.fitted.iter().zip(&models).map(|(f, [slope, curvature])| f - slope / curvature).collect();
+        let targets = path
+            .fitted
+            .iter()
+            .zip(&models)
+            .map(|(f, [slope, curvature])| f - slope / curvature)
+            .collect();
         let reached = best.as_ref().map_or(1.0, |best| best.gap.min(1.0));
-        let answer = solve(Step { weights, targets, accuracy: 1e-3 * size * reached.max(goal.gap) })?;
+        let answer =
+            solve(Step { weights, targets, accuracy: 1e-3 * size * reached.max(goal.gap) })?;
 
         // A solver's error does least harm in the pull of a heavy point and the value of a light one.
         let blend = |(i, [slope, curvature]): (usize, [f64; 2])| {
-            (curvature * path.fitted[i] - slope - answer.pull[i] + answer.fitted[i]) / (curvature + 1.0)
+            (curvature * path.fitted[i] - slope - answer.pull[i] + answer.fitted[i])
+                / (curvature + 1.0)
         };
         let next: Vec<f64> = models.into_iter().enumerate().map(blend).collect();
         let (changes, penalty) = (path.changes(&next), answer.penalty);
-        let multipliers: Vec<f64> = path.states.iter().zip(&changes).map(|(state, change)| state.u + change).collect();
+        let multipliers: Vec<f64> =
+            path.states.iter().zip(&changes).map(|(state, change)| state.u + change).collect();
         let slack = answer.slack + terms.slack(&answer.fitted, &answer.pull, &multipliers);
         let latest_size = (terms.total(&answer.fitted).1 + penalty).max(LEAST_SIZE * len);
         let gap = Some(slack / latest_size).filter(|gap| gap.is_finite()).unwrap_or(f64::MAX);
-        let latest = Minimum { violation: terms.violation(&answer.fitted), answer, multipliers, gap, steps };
+        let latest =
+            Minimum { violation: terms.violation(&answer.fitted), answer, multipliers, gap, steps };
 
         if best.as_ref().is_none_or(|best| shortfall(&latest) < 0.8 * shortfall(best)) {
             last_gain = steps;
         }
-        let leader = best.take().filter(|best| shortfall(best) < shortfall(&latest)).unwrap_or(latest);
+        let leader =
+            best.take().filter(|best| shortfall(best) < shortfall(&latest)).unwrap_or(latest);
         if leader.steps == steps {
             size = latest_size.min(1e3 * size);
         }
@@ -244,7 +273,6 @@ pub fn minimize<T>(
         best = Some(leader);
 
         let length = path.advance(&next, &changes);
-        if std::env::var_os("TRACE").is_some() { eprintln!("ipm {steps} mu {:.1e} gap {gap:.1e} len {length:.3}", path.mu); }
         // A mu far below the gap would only make the weights extreme.
         path.mu = path.mu.max(least_mu);
         // Tight walls need large multipliers, which grow only slowly from small ones.

@@ -53,10 +53,16 @@ impl Loss {
     pub(crate) fn check(&self) -> Result<()> {
         let is_size = |value: f64| value > 0.0 && value.is_finite();
         let expected = match *self {
-            Self::Huber(Choice::Fixed(delta)) if !is_size(delta) => "huber with a threshold above 0",
+            Self::Huber(Choice::Fixed(delta)) if !is_size(delta) => {
+                "huber with a threshold above 0"
+            }
             Self::Quantile(tau) if !(tau > 0.0 && tau < 1.0) => "a quantile above 0 and below 1",
-            Self::EpsilonInsensitive(epsilon) if !is_size(epsilon) => "given an epsilon above 0, or be absolute",
-            Self::Custom(CustomLoss(None)) => "given again: a model file does not hold the function",
+            Self::EpsilonInsensitive(epsilon) if !is_size(epsilon) => {
+                "given an epsilon above 0, or be absolute"
+            }
+            Self::Custom(CustomLoss(None)) => {
+                "given again: a model file does not hold the function"
+            }
             _ => return Ok(()),
         };
         Err(Error::bad_option("loss", self.to_string(), expected))
@@ -65,7 +71,9 @@ impl Loss {
     /// If the loss cannot take this target, what it needs.
     pub(crate) fn refuses(&self, y: f64) -> Option<&'static str> {
         match self {
-            Self::Logistic if y != -1.0 && !(0.0..=1.0).contains(&y) => Some("targets from 0 to 1, or −1 for 0"),
+            Self::Logistic if y != -1.0 && !(0.0..=1.0).contains(&y) => {
+                Some("targets from 0 to 1, or −1 for 0")
+            }
             Self::Hinge if ![-1.0, 0.0, 1.0].contains(&y) => Some("targets of 1, and of 0 or −1"),
             Self::Poisson if y < 0.0 => Some("targets of 0 or more"),
             _ => None,
@@ -159,7 +167,8 @@ impl ConvexLoss for Loss {
 impl FromStr for Loss {
     type Err = Error;
     fn from_str(text: &str) -> Result<Self> {
-        let (name, number) = text.split_once(':').map_or((text, None), |(name, n)| (name, Some(n.parse())));
+        let (name, number) =
+            text.split_once(':').map_or((text, None), |(name, n)| (name, Some(n.parse())));
         Ok(match (name, number) {
             ("squared", None) => Self::Squared,
             ("huber", None) => Self::Huber(Choice::Auto),

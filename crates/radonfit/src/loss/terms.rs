@@ -37,12 +37,20 @@ pub struct Terms {
 
 impl Terms {
     /// `bounds` holds the least and the greatest `f` at each point, or nothing.
-    pub fn new(loss: &Loss, mut rows: Vec<Row>, bounds: &[[f64; 2]], scaling: Scaling) -> Result<Self> {
+    pub fn new(
+        loss: &Loss,
+        mut rows: Vec<Row>,
+        bounds: &[[f64; 2]],
+        scaling: Scaling,
+    ) -> Result<Self> {
         let Scaling { center, unit } = scaling;
         let (mut kinks, mut slopes, mut total) = (Vec::new(), 0.0, 0.0);
         for &Row { point, weight, y } in &rows {
             let (own, smooth) = (loss.kinks(y), loss.smooth(y, center));
-            if !(own.iter().all(|kink| kink.is_valid()) && smooth.iter().all(|v| v.is_finite()) && smooth[2] >= 0.0) {
+            if !(own.iter().all(|kink| kink.is_valid())
+                && smooth.iter().all(|v| v.is_finite())
+                && smooth[2] >= 0.0)
+            {
                 return Err(Error::Inadmissible {
                     subject: format!("the loss {loss}"),
                     condition: format!("it must be convex and finite at y = {y}, f = {center}"),
@@ -50,7 +58,8 @@ impl Terms {
                 });
             }
             for f in [center - unit, center + unit] {
-                let slope = loss.smooth(y, f)[1] + own.iter().map(|kink| kink.slope(f)).sum::<f64>();
+                let slope =
+                    loss.smooth(y, f)[1] + own.iter().map(|kink| kink.slope(f)).sum::<f64>();
                 slopes += if slope.is_finite() { weight * slope.abs() } else { 0.0 };
                 total += weight;
             }
@@ -59,17 +68,22 @@ impl Terms {
         for (point, &[lower, upper]) in bounds.iter().enumerate() {
             let walls = match lower == upper {
                 true => vec![Kink::sharp(lower, f64::NEG_INFINITY, f64::INFINITY)],
-                false => vec![Kink::sharp(lower, f64::NEG_INFINITY, 0.0), Kink::sharp(upper, 0.0, f64::INFINITY)],
+                false => vec![
+                    Kink::sharp(lower, f64::NEG_INFINITY, 0.0),
+                    Kink::sharp(upper, 0.0, f64::INFINITY),
+                ],
             };
             let walls = walls.into_iter().filter(|kink| kink.at.is_finite());
             kinks.extend(walls.map(|kink| Weighted { point, weight: 1.0, kink }));
         }
         kinks.sort_by_key(|kink| kink.point);
 
-        let slope_unit = if *loss == Loss::Squared || slopes == 0.0 { unit } else { slopes / total };
+        let slope_unit =
+            if *loss == Loss::Squared || slopes == 0.0 { unit } else { slopes / total };
         for Weighted { kink, .. } in &mut kinks {
             (kink.left, kink.right) = (kink.left / slope_unit, kink.right / slope_unit);
-            (kink.at, kink.rounding) = (scaling.apply(kink.at), kink.rounding * (slope_unit / unit));
+            (kink.at, kink.rounding) =
+                (scaling.apply(kink.at), kink.rounding * (slope_unit / unit));
         }
         rows.retain(|_| loss.has_link() || matches!(loss, Loss::Custom(_)));
         Ok(Self { loss: loss.clone(), scaling, slope_unit, rows, kinks })
@@ -79,14 +93,22 @@ impl Terms {
     pub fn select(&self, indices: &[usize], len: usize) -> Self {
         let mut places = vec![None; len];
         indices.iter().enumerate().for_each(|(new, &old)| places[old] = Some(new));
-        let rows = self.rows.iter().filter_map(|row| Some(Row { point: places[row.point]?, ..*row }));
-        let kinks = self.kinks.iter().filter_map(|kink| Some(Weighted { point: places[kink.point]?, ..*kink }));
+        let rows =
+            self.rows.iter().filter_map(|row| Some(Row { point: places[row.point]?, ..*row }));
+        let kinks = self
+            .kinks
+            .iter()
+            .filter_map(|kink| Some(Weighted { point: places[kink.point]?, ..*kink }));
         Self { rows: rows.collect(), kinks: kinks.collect(), loss: self.loss.clone(), ..*self }
     }
 
     fn map_kinks(&self, change: impl Fn(usize, Kink) -> Kink) -> Self {
         let mut terms = self.clone();
-        terms.kinks.iter_mut().enumerate().for_each(|(i, weighted)| weighted.kink = change(i, weighted.kink));
+        terms
+            .kinks
+            .iter_mut()
+            .enumerate()
+            .for_each(|(i, weighted)| weighted.kink = change(i, weighted.kink));
         terms
     }
 
@@ -99,7 +121,11 @@ impl Terms {
     /// The augmented Lagrangian: each kink rounded, and moved so that it has its multiplier as
     /// its slope where it had before.
     pub fn softened(&self, multipliers: &[f64], rounding: f64) -> Self {
-        self.map_kinks(|i, kink| Kink { at: kink.at - rounding * multipliers[i], rounding: kink.rounding + rounding, ..kink })
+        self.map_kinks(|i, kink| Kink {
+            at: kink.at - rounding * multipliers[i],
+            rounding: kink.rounding + rounding,
+            ..kink
+        })
     }
 
     /// For each point, the value and the two derivatives of its smooth part.
@@ -109,7 +135,8 @@ impl Terms {
         let mut sums = vec![[0.0; 3]; fitted.len()];
         for &Row { point, weight, y } in &self.rows {
             let (f, sum) = (fitted[point], &mut sums[point]);
-            let [value, slope, curvature] = self.loss.smooth(y, center + unit * f).map(|v| v / self.slope_unit);
+            let [value, slope, curvature] =
+                self.loss.smooth(y, center + unit * f).map(|v| v / self.slope_unit);
             sum[0] += weight * (value / unit + ridge * f * f);
             sum[1] += weight * (slope + 2.0 * ridge * f);
             sum[2] += weight * (curvature * unit + 2.0 * ridge);
@@ -121,7 +148,10 @@ impl Terms {
     pub fn evaluate(&self, fitted: &[f64]) -> Vec<[f64; 3]> {
         let mut sums = self.smooth(fitted);
         for &Weighted { point, weight, kink } in &self.kinks {
-            let (Some(value), slope) = (kink.value(fitted[point]), kink.slope(fitted[point])) else { continue };
+            let (Some(value), slope) = (kink.value(fitted[point]), kink.slope(fitted[point]))
+            else {
+                continue;
+            };
             sums[point][0] += weight * value;
             sums[point][1] += weight * slope;
             if kink.rounding > 0.0 && kink.left < slope && slope < kink.right {
@@ -134,7 +164,8 @@ impl Terms {
     /// The loss, and its bulk: the same with a cap on points that are far worse than most.
     /// Changes are judged against the bulk, so that outliers do not make them look small.
     pub fn total(&self, fitted: &[f64]) -> (f64, f64) {
-        let mut values: Vec<f64> = self.evaluate(fitted).into_iter().map(|[value, ..]| value).collect();
+        let mut values: Vec<f64> =
+            self.evaluate(fitted).into_iter().map(|[value, ..]| value).collect();
         let total = values.iter().sum();
         let mut quantile = |share: f64| {
             let rank = (share * values.len() as f64) as usize;
@@ -155,7 +186,9 @@ impl Terms {
 
     /// Whether any value of `f` is forbidden.
     pub fn has_walls(&self) -> bool {
-        self.kinks.iter().any(|k| k.kink.rounding == 0.0 && (k.kink.right - k.kink.left).is_infinite())
+        self.kinks
+            .iter()
+            .any(|k| k.kink.rounding == 0.0 && (k.kink.right - k.kink.left).is_infinite())
     }
 
     /// The loss's part of the duality gap, `Σ E(f) + E*(−pull) + pull · f`.
@@ -174,7 +207,8 @@ impl Terms {
             let charge = |kinks_take_it: bool| {
                 let (mut excess, mut slack) = (excess, 0.0);
                 for (&Weighted { weight, kink, .. }, &suggested) in own.clone() {
-                    let wanted = if kinks_take_it { suggested + excess / weight } else { suggested };
+                    let wanted =
+                        if kinks_take_it { suggested + excess / weight } else { suggested };
                     let u = wanted.max(kink.left).min(kink.right);
                     excess -= weight * (u - suggested);
                     slack += weight * (kink.value(f).unwrap_or(0.0) - kink.tangent(f, u)).abs();

@@ -74,7 +74,8 @@ impl Model {
             Quantity::Gradient => 1,
             Quantity::Hessian => 2,
         };
-        let link = Some(&parts.options.loss).filter(|loss| loss.has_link() && quantity != Quantity::Raw);
+        let link =
+            Some(&parts.options.loss).filter(|loss| loss.has_link() && quantity != Quantity::Raw);
         // A link's results are in the user's units already.
         let targets = if link.is_some() { &[Scaling::IDENTITY][..] } else { &parts.targets };
         let mut notes = Vec::new();
@@ -100,14 +101,15 @@ impl Model {
 
         let row_cost = (parts.remainder.terms() + 10) * (dim + 10 + parts.targets.len() * inner);
         let usual = (2_000_000 / row_cost).clamp(64, 1024).min((1 << 20) / (width + inner)).max(1);
-        let block = parts.remainder.block(rows, order as usize).filter(|_| order < 2).unwrap_or(usual);
+        let block =
+            parts.remainder.block(rows, order as usize).filter(|_| order < 2).unwrap_or(usual);
         let mut values = vec![0.0; rows * width];
         let incomplete_rows = AtomicUsize::new(0);
         job::run(rows as f64 * row_cost as f64, n_threads, watcher, |job| {
             job.stage("predicting");
             // A long block shares the threads itself.
-let outer = if block > 1024 { job.serial() } else { job.clone() };
-outer.for_each(
+            let outer = if block > 1024 { job.serial() } else { job.clone() };
+            outer.for_each(
                 chunks(rows, block).zip(values.chunks_mut(block * width)),
                 |(range, out)| {
                     job.advance(range.len() as f64 / rows as f64);
@@ -135,7 +137,13 @@ outer.for_each(
 
     /// A row for each point, and a column for each target and each tuple of axes.
     /// `polynomials` holds the polynomial and its derivatives up to the order that is wanted.
-    fn evaluate_points(&self, points: &Points, polynomials: &[Cow<Polynomial>], link: Option<&Loss>, job: &Job) -> Mat<f64> {
+    fn evaluate_points(
+        &self,
+        points: &Points,
+        polynomials: &[Cow<Polynomial>],
+        link: Option<&Loss>,
+        job: &Job,
+    ) -> Mat<f64> {
         let of_order = |order: usize| {
             let mut result = polynomials[order].evaluate(points.matrix());
             self.0.remainder.add(points, order, &mut result, job);
@@ -144,12 +152,16 @@ outer.for_each(
         let (order, dim, target) = (polynomials.len() - 1, points.dim(), self.0.targets[0]);
         let Some(link) = link else { return of_order(order) };
         let parts: Vec<Mat<f64>> = (0..=order).map(of_order).collect();
-        let outer: Vec<[f64; 3]> = parts[0].col(0).iter().map(|f| link.predict(target.center + target.unit * f)).collect();
+        let outer: Vec<[f64; 3]> =
+            parts[0].col(0).iter().map(|f| link.predict(target.center + target.unit * f)).collect();
         let slope = |i: usize, axis: usize| target.unit * parts[1][(i, axis)];
         Mat::from_fn(points.len(), parts[order].ncols(), |i, j| match order {
             0 => outer[i][0],
             1 => outer[i][1] * slope(i, j),
-            _ => outer[i][1] * target.unit * parts[2][(i, j)] + outer[i][2] * (slope(i, j / dim) * slope(i, j % dim)),
+            _ => {
+                outer[i][1] * target.unit * parts[2][(i, j)]
+                    + outer[i][2] * (slope(i, j / dim) * slope(i, j % dim))
+            }
         })
     }
 }

@@ -29,14 +29,16 @@ pub enum Remainder {
 impl Function {
     /// The first target's value at each point.
     pub fn values(&self, points: &Points, job: &Job) -> Result<Vec<f64>, Stopped> {
-        let blocks = job.map(chunks(points.len(), self.remainder.block(points.len(), 0).unwrap_or(1024)), |rows| {
-            let points = points.select(&rows.collect::<Vec<_>>());
-            let mut values = self.polynomial.evaluate(points.matrix());
-            self.remainder.add(&points, 0, &mut values, job);
-            values.col_as_slice(0).to_vec()
-        })?;
+        let blocks = job.map(
+            chunks(points.len(), self.remainder.block(points.len(), 0).unwrap_or(1024)),
+            |rows| {
+                let points = points.select(&rows.collect::<Vec<_>>());
+                let mut values = self.polynomial.evaluate(points.matrix());
+                self.remainder.add(&points, 0, &mut values, job);
+                values.col_as_slice(0).to_vec()
+            },
+        )?;
         Ok(blocks.concat())
-    
     }
 }
 

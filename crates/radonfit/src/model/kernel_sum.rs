@@ -3,10 +3,10 @@
 use std::sync::OnceLock;
 
 use faer::{ColRef, Mat, MatRef};
-use radonfit_numerics::multipole::Multipole;
-use radonfit_numerics::{Job, Points, Stopped};
 use radonfit_numerics::dense::{chunks, dot, norm, product, row_blocks};
+use radonfit_numerics::multipole::Multipole;
 use radonfit_numerics::pairs::{GROUP, Sources};
+use radonfit_numerics::{Job, Points, Stopped};
 use serde::{Deserialize, Serialize};
 
 use crate::operator::Penalty;
@@ -30,7 +30,7 @@ impl KernelSum {
     pub fn new(penalty: Penalty, centers: &Points, coefficients: &Mat<f64>, residual: f64) -> Self {
         let columns = (0..coefficients.ncols()).map(|k| coefficients.col_as_slice(k));
         let scale = penalty.kernel_scale();
-Self {
+        Self {
             penalty,
             len: centers.len(),
             centers: centers.coordinates().to_vec(),
@@ -44,8 +44,13 @@ Self {
         self.len
     }
 
+    pub fn centers(&self) -> &[f64] {
+        &self.centers
+    }
+
     pub fn is_consistent(&self, dim: usize, outputs: usize) -> bool {
-        !self.centers.is_empty() && self.penalty.is_consistent(dim, 2.0)
+        !self.centers.is_empty()
+            && self.penalty.is_consistent(dim, 2.0)
             && self.len.checked_mul(dim) == Some(self.centers.len())
             && self.len.checked_mul(outputs) == Some(self.coefficients.len())
     }
@@ -54,20 +59,32 @@ Self {
     pub fn prefers_multipoles(&self, points: usize, order: usize) -> bool {
         let dim = self.centers.len() / self.len;
         let per_point = [1000.0, 1500.0, 10_000.0].get(dim - 1).filter(|_| order < 2);
-        per_point.is_some_and(|cost| self.len as f64 * points as f64 > cost * (self.len + points + 20_000) as f64)
+        per_point.is_some_and(|cost| {
+            self.len as f64 * points as f64 > cost * (self.len + points + 20_000) as f64
+        })
     }
 
     /// [`Self::add`] by multipole sums, for the values or the gradients.
     ///
     /// The gradient is `x Σ a ψ − Σ a ψ x_m` with `ψ = φ′/r`, so it needs only more sums.
-    pub fn add_by_multipoles(&self, points: &Points, order: usize, result: &mut Mat<f64>, job: &Job) -> Result<(), Stopped> {
+    pub fn add_by_multipoles(
+        &self,
+        points: &Points,
+        order: usize,
+        result: &mut Mat<f64>,
+        job: &Job,
+    ) -> Result<(), Stopped> {
         // A point much further out than the data are wide would only deepen the tree.
         const FAR: f64 = 1e3;
         let (dim, radial) = (points.dim(), self.penalty.radial(1.0));
         let radial = if order == 0 { radial } else { radial.derivative() };
         // Rounding grows with the tree's width, so outer points get trees of their own.
         let size = ColRef::from_slice(&self.centers).norm_max();
-        let zone = |i: usize| [2.0, 16.0, FAR].iter().position(|reach| points.point(i).iter().all(|x| x.abs() <= reach * size));
+        let zone = |i: usize| {
+            [2.0, 16.0, FAR]
+                .iter()
+                .position(|reach| points.point(i).iter().all(|x| x.abs() <= reach * size))
+        };
         let mut zones = [const { Vec::new() }; 4];
         (0..points.len()).for_each(|i| zones[zone(i).unwrap_or(3)].push(i));
         for (zone, rows) in zones.iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
@@ -80,16 +97,31 @@ Self {
                     out.copy_from(part);
                 })?;
             } else {
-                let largest = self.coefficients.chunks_exact(self.len).map(norm).fold(f64::MIN_POSITIVE, f64::max);
-                let accuracy = radonfit_numerics::multipole::knob("PA", 3.0) * self.accuracy / largest * if order == 0 { 1.0 } else { 10.0 };
-                let plan = Multipole::new(&radial, dim, &self.centers, Some(targets.coordinates()), accuracy, job)?;
+                let largest = self
+                    .coefficients
+                    .chunks_exact(self.len)
+                    .map(norm)
+                    .fold(f64::MIN_POSITIVE, f64::max);
+                let accuracy = 3.0 * self.accuracy / largest * if order == 0 { 1.0 } else { 10.0 };
+                let plan = Multipole::new(
+                    &radial,
+                    dim,
+                    &self.centers,
+                    Some(targets.coordinates()),
+                    accuracy,
+                    job,
+                )?;
                 for (k, a) in self.coefficients.chunks_exact(self.len).enumerate() {
                     let plain = plan.sums(a, job)?;
                     if order == 0 {
                         sums.col_as_slice_mut(k).copy_from_slice(&plain);
                     }
                     for axis in (0..dim).filter(|_| order == 1) {
-                        let moments: Vec<f64> = a.iter().zip(self.centers.chunks_exact(dim)).map(|(a, x)| a * x[axis]).collect();
+                        let moments: Vec<f64> = a
+                            .iter()
+                            .zip(self.centers.chunks_exact(dim))
+                            .map(|(a, x)| a * x[axis])
+                            .collect();
                         for (i, moment) in plan.sums(&moments, job)?.into_iter().enumerate() {
                             sums[(i, k * dim + axis)] = targets.point(i)[axis] * plain[i] - moment;
                         }
@@ -97,7 +129,9 @@ Self {
                 }
             }
             for column in 0..result.ncols() {
-                rows.iter().zip(sums.col_as_slice(column)).for_each(|(&i, sum)| result[(i, column)] += sum);
+                rows.iter()
+                    .zip(sums.col_as_slice(column))
+                    .for_each(|(&i, sum)| result[(i, column)] += sum);
             }
         }
         Ok(())
@@ -109,7 +143,8 @@ Self {
         let coefficients = MatRef::from_column_major_slice(&self.coefficients, self.len, outputs);
         match order {
             0 => {
-                *result += sources.sums(&self.penalty.radial(1.0), coefficients, points.coordinates());
+                *result +=
+                    sources.sums(&self.penalty.radial(1.0), coefficients, points.coordinates());
             }
             _ => self.add_derivatives(sources, points, order == 2, result),
         }
@@ -125,7 +160,7 @@ Self {
         result: &mut Mat<f64>,
     ) {
         let (dim, psi) = (points.dim(), self.penalty.radial(1.0).derivative());
-let chi = psi.derivative();
+        let chi = psi.derivative();
         for centers in chunks(self.len, 16 * GROUP) {
             let mut differences = Mat::zeros(centers.len(), dim);
             let mut scaled = differences.clone();

@@ -8,17 +8,18 @@ pub mod profiles;
 mod ridge_sum;
 mod spline;
 
+use radonfit_numerics::Points;
 use serde::{Deserialize, Serialize};
 
 pub use evaluate::{Prediction, Quantity};
 pub use function::{Function, Remainder};
-pub use profiles::Profiles;
 pub use kernel_sum::KernelSum;
 pub use network::{Network, Neurons};
+pub use profiles::Profiles;
 pub use spline::{Spline, taylor};
 
 use crate::inputs::{InputMap, Prepared, Scaling};
-use crate::{InputKind, Options, Polynomial, Report, Result};
+use crate::{InputKind, Options, Polynomial, Report, Result, Table};
 
 /// A fitted function from rows of a table to one or more targets.
 ///
@@ -47,12 +48,17 @@ impl TryFrom<Parts> for Model {
             && !parts.inputs.columns.is_empty()
             && parts.polynomial.is_consistent(dim, outputs)
             && parts.remainder.is_consistent(dim, outputs);
-if consistent { Ok(Self(Box::new(parts))) } else { Err("the sizes of its parts disagree") }
+        if consistent { Ok(Self(Box::new(parts))) } else { Err("the sizes of its parts disagree") }
     }
 }
 
 impl Model {
-    pub(crate) fn new(options: Options, prepared: &Prepared, function: Function, report: Report) -> Self {
+    pub(crate) fn new(
+        options: Options,
+        prepared: &Prepared,
+        function: Function,
+        report: Report,
+    ) -> Self {
         let (inputs, targets) = (prepared.inputs.clone(), prepared.targets.clone());
         let Function { polynomial, remainder } = function;
         Self(Box::new(Parts { options, report, inputs, targets, polynomial, remainder }))
@@ -99,6 +105,43 @@ impl Model {
     pub fn neurons(&self) -> Option<Neurons> {
         let Remainder::Network(network) = &self.0.remainder else { return None };
         Some(network.unscaled(&self.feature_scalings(), self.0.inputs.unit, self.0.targets[0]))
+    }
+
+    /// For each input column that is used as numbers, its least and greatest training value.
+    pub(crate) fn input_ranges(&self) -> impl Iterator<Item = Option<[f64; 2]>> {
+        self.0
+            .inputs
+            .columns
+            .iter()
+            .map(|column| column.range.filter(|_| column.kind() == InputKind::Number))
+    }
+
+    /// The features of the training points in the user's units, if the model keeps them.
+    pub(crate) fn training_points(&self) -> Option<Points> {
+        let Remainder::KernelSum(sum) = &self.0.remainder else { return None };
+        Some(self.unscaled(Points::new(sum.len(), self.0.inputs.dim(), sum.centers().to_vec())?))
+    }
+
+    /// Likewise those of the complete rows of a table.
+    pub(crate) fn features_of(&self, table: &Table) -> Result<Points> {
+        let readers = self.0.inputs.readers(table, &mut Vec::new())?;
+        let (points, incomplete) =
+            self.0.inputs.encode(0..table.rows(), |row, c| readers[c].cell(row));
+        let complete: Vec<usize> =
+            (0..table.rows()).filter(|row| incomplete.binary_search(row).is_err()).collect();
+        Ok(self.unscaled(points.select(&complete)))
+    }
+
+    fn unscaled(&self, mut points: Points) -> Points {
+        let scalings = self.feature_scalings();
+        for i in 0..points.len() {
+            points
+                .point_mut(i)
+                .iter_mut()
+                .zip(&scalings)
+                .for_each(|(x, s)| *x = s.center + s.unit * *x);
+        }
+        points
     }
 
     fn feature_scalings(&self) -> Vec<Scaling> {

@@ -48,7 +48,8 @@ impl Network {
 
     pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {
         let directions = MatRef::from_row_major_slice(&self.directions, self.len(), points.dim());
-        let (is_relu, stretch) = (self.penalty.spline_order() == Some(2), self.penalty.length.recip());
+        let (is_relu, stretch) =
+            (self.penalty.spline_order() == Some(2), self.penalty.length.recip());
         if is_relu && order == 2 {
             return;
         }
@@ -84,6 +85,11 @@ impl Network {
             }
             offsets.push(offset);
         }
-        Neurons { activation, directions, offsets, coefficients: self.coefficients.iter().map(|a| a * outer).collect() }
+        Neurons {
+            activation,
+            directions,
+            offsets,
+            coefficients: self.coefficients.iter().map(|a| a * outer).collect(),
+        }
     }
 }

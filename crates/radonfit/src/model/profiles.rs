@@ -61,12 +61,16 @@ impl Profiles {
             }
             let mut outside = Vec::new();
             if ColRef::from_slice(places).norm_max() > reach {
-                outside.extend(places.iter().copied().enumerate().filter(|(_, place)| place.abs() > reach));
+                outside.extend(
+                    places.iter().copied().enumerate().filter(|(_, place)| place.abs() > reach),
+                );
             }
             places.iter_mut().for_each(|place| *place += middle);
             cells.set(coefficients, order);
             cells.evaluate(places);
-            outside.into_iter().for_each(|(i, place)| places[i] = self.at(coefficients, place, order));
+            outside
+                .into_iter()
+                .for_each(|(i, place)| places[i] = self.at(coefficients, place, order));
             1.0
         });
     }

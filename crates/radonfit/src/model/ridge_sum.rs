@@ -27,7 +27,9 @@ pub fn add_ridges(
         let by_axes = match order {
             0 => continue,
             1 => Mat::from_fn(factors.len(), dim, |k, i| factors[k] * directions[(k, i)]),
-            _ => Mat::from_fn(factors.len(), dim * dim, |k, i| factors[k] * (directions[(k, i / dim)] * directions[(k, i % dim)])),
+            _ => Mat::from_fn(factors.len(), dim * dim, |k, i| {
+                factors[k] * (directions[(k, i / dim)] * directions[(k, i % dim)])
+            }),
         };
         add_product(result.as_mut(), 1.0, block.as_ref(), by_axes.as_ref());
     }

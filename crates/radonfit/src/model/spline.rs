@@ -4,8 +4,6 @@ use faer::Mat;
 use radonfit_numerics::Points;
 use serde::{Deserialize, Serialize};
 
-
-
 /// Piece 0 lies left of the first knot and is expanded about it. Piece `i + 1` starts at knot `i`
 /// and is expanded about that.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -56,7 +56,7 @@ impl Line {
         lam: f64,
         job: &Job,
     ) -> Result<(), Stopped> {
-let State { neurons, squares, residual, .. } = state;
+        let State { neurons, squares, residual, .. } = state;
         let node = |neuron: &Neuron, weight| Node {
             position: neuron.offset(),
             weight,
@@ -83,7 +83,7 @@ let State { neurons, squares, residual, .. } = state;
             .map(|node| Neuron { plane: vec![1.0, node.position], weight: node.weight })
             .collect();
         *residual = squares.residual(self.unexplained(squares, &nodes));
-Ok(())
+        Ok(())
     }
 
     /// Minimises the state's squares, and returns the highest peak that is left.

@@ -9,7 +9,7 @@
 
 mod line;
 mod problem;
-pub mod rounds;
+mod rounds;
 mod search;
 mod slide;
 mod squares;
@@ -45,7 +45,13 @@ pub struct NetworkSolver {
 }
 
 impl NetworkSolver {
-    pub fn new(sample: &Sample, penalty: &Penalty, settings: Settings, may_shrink: bool, job: &Job) -> Result<Self> {
+    pub fn new(
+        sample: &Sample,
+        penalty: &Penalty,
+        settings: Settings,
+        may_shrink: bool,
+        job: &Job,
+    ) -> Result<Self> {
         // Room for the first neurons, so that hopeless cases are refused at once.
         rounds::require_memory(sample.len(), 64, settings.budget)?;
         let mut problem = Problem::new(sample, penalty, settings.budget, job)?;
@@ -57,14 +63,21 @@ impl NetworkSolver {
 
     fn of(problem: Problem, settings: Settings) -> Self {
         let problem = Arc::new(problem);
-        Self { descent: Descent::new(problem.clone(), settings), problem, settings, first_lam: None }
+        Self {
+            descent: Descent::new(problem.clone(), settings),
+            problem,
+            settings,
+            first_lam: None,
+        }
     }
 }
 
 impl Solver for NetworkSolver {
     fn first_lam(&mut self, job: &Job) -> Result<f64> {
         // The margin allows for a search that fell short.
-        let search = || Descent::new(self.problem.clone(), self.settings).largest_lam(job).map(|lam| 1.5 * lam);
+        let search = || {
+            Descent::new(self.problem.clone(), self.settings).largest_lam(job).map(|lam| 1.5 * lam)
+        };
         Ok(self.first_lam.insert(self.first_lam.map_or_else(search, Ok)?).max(LEAST_LAM))
     }
 
@@ -79,7 +92,9 @@ impl Solver for NetworkSolver {
     }
 
     fn learn_from(&mut self, best: &Best) {
-        if let (Remainder::Network(network), false) = (&best.function.remainder, self.problem.is_exhaustive()) {
+        if let (Remainder::Network(network), false) =
+            (&best.function.remainder, self.problem.is_exhaustive())
+        {
             self.descent.state.neurons = self.problem.import(network);
         }
     }
@@ -93,11 +108,19 @@ impl Solver for NetworkSolver {
         // Where all kinks are walls, any lam gives one solution. This one keeps the pulls moderate.
         let working = if lam == 0.0 { 0.1 * self.first_lam(job)? } else { lam };
         let Problem { sample, basis, ridge, .. } = &*self.problem;
-        self.descent.terms = sample.terms.as_ref().map(|terms| if lam == 0.0 { terms.hardened() } else { terms.clone() });
+        self.descent.terms = sample
+            .terms
+            .as_ref()
+            .map(|terms| if lam == 0.0 { terms.hardened() } else { terms.clone() });
         let is_exhaustive = self.problem.is_exhaustive();
-        let (tol, aim) = match (is_exhaustive, &sample.terms) { (true, None) => EXHAUSTIVE, (true, Some(_)) => REWEIGHTED, (false, _) => ESTIMATED };
+        let (tol, aim) = match (is_exhaustive, &sample.terms) {
+            (true, None) => EXHAUSTIVE,
+            (true, Some(_)) => REWEIGHTED,
+            (false, _) => ESTIMATED,
+        };
         let tol = self.settings.tol.unwrap_or(tol);
-        let (outcome, state) = self.descent.solve(Goal { lam: working, tol, aim: aim.min(tol) }, job)?;
+        let (outcome, state) =
+            self.descent.solve(Goal { lam: working, tol, aim: aim.min(tol) }, job)?;
 
         let shrunk = "The data barely determine the skip connection, so it got a ridge.";
         let report = Report {
@@ -110,6 +133,13 @@ impl Solver for NetworkSolver {
         };
         let function = self.problem.export(&state, job)?;
         let residuals = sample.residuals(&function.values(&sample.points, job)?);
-        Ok(Solved { lam, function, residuals, cost: vec![state.cost()], validation: Vec::new(), report })
+        Ok(Solved {
+            lam,
+            function,
+            residuals,
+            cost: vec![state.cost()],
+            validation: Vec::new(),
+            report,
+        })
     }
 }

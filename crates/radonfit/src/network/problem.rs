@@ -69,10 +69,12 @@ impl Problem {
             let mut affine = affine.clone();
             affine.turn_to_principal_axes().map(|(axes, spreads)| (affine, axes, spreads))
         };
-        let (affine, axes, spreads) = job.abandonable(operations, &affine, turn)?.ok_or(Error::Overflow)?;
+        let (affine, axes, spreads) =
+            job.abandonable(operations, &affine, turn)?.ok_or(Error::Overflow)?;
         let (len, rank) = (sample.len(), spreads.len());
         let root = sample.weights.iter().sum::<f64>().sqrt();
-        let coordinate = |i, j| if j == rank { -1.0 } else { affine.values[(i, j + 1)] * root * spreads[j] };
+        let coordinate =
+            |i, j| if j == rank { -1.0 } else { affine.values[(i, j + 1)] * root * spreads[j] };
         let coordinates = Mat::from_fn(len, rank + 1, coordinate);
         Ok(Self {
             sample: sample.clone(),
@@ -80,7 +82,11 @@ impl Problem {
             shape: (penalty.spline_order() != Some(2)).then(|| penalty.ridge()),
             scale: penalty.ridge_scale(),
             center: affine.center().to_vec(),
-            basis: if penalty.null_order == 2 { affine } else { Basis::of(sample, penalty.null_order, budget, job)? },
+            basis: if penalty.null_order == 2 {
+                affine
+            } else {
+                Basis::of(sample, penalty.null_order, budget, job)?
+            },
             ridge: 0.0,
             single: Mat::from_fn(rank + 1, len, |j, i| coordinates[(i, j)] as f32),
             axes,
@@ -129,7 +135,12 @@ impl Problem {
     pub fn bank(&self, count: usize, width: f64) -> Result<RidgeBank<'_>, Stopped> {
         match self.shape.clone() {
             None => RidgeBank::corners(self.single.as_ref(), count, width),
-            Some(shape) => Ok(RidgeBank::tabulated(self.coordinates.as_ref(), shape, count, self.rounding(width))),
+            Some(shape) => Ok(RidgeBank::tabulated(
+                self.coordinates.as_ref(),
+                shape,
+                count,
+                self.rounding(width),
+            )),
         }
     }
 
@@ -140,7 +151,11 @@ impl Problem {
         [1, 2].map(|order| {
             let mut derivatives = arguments.clone();
             shape.apply(order, self.rounding(width), &mut derivatives);
-            derivatives.iter().zip(&weights).map(|(derivative, weight)| 2.0 * weight * derivative * derivative).sum()
+            derivatives
+                .iter()
+                .zip(&weights)
+                .map(|(derivative, weight)| 2.0 * weight * derivative * derivative)
+                .sum()
         })
     }
 
@@ -183,13 +198,19 @@ impl Problem {
             coefficients.push(neuron.weight * self.scale);
         }
         let squares = &state.squares;
-        let remainder = Remainder::Network(Network { penalty: self.penalty.clone(), directions, offsets, coefficients });
+        let remainder = Remainder::Network(Network {
+            penalty: self.penalty.clone(),
+            directions,
+            offsets,
+            coefficients,
+        });
         let polynomial = squares.basis.polynomial(Mat::zeros(squares.basis.len(), 1).as_ref());
         let mut function = Function { polynomial, remainder };
         // The fitted values less the neurons are a polynomial, whatever form the activation has.
         let sums = function.values(&self.sample.points, job)?;
         let mut rest = Mat::from_fn(self.len(), 1, |i, _| state.residual.fitted[i] - sums[i]);
-        function.polynomial = squares.basis.polynomial(squares.basis.detrend(rest.as_mut()).as_ref());
+        function.polynomial =
+            squares.basis.polynomial(squares.basis.detrend(rest.as_mut()).as_ref());
         Ok(function)
     }
 }

@@ -37,10 +37,10 @@ const SETTLING_WIDTH: f64 = 1e-3;
 const FINAL_WIDTH: f64 = 1e-4;
 
 pub struct Descent {
- problem: Arc<Problem>,
- pub state: State,
- /// The loss, unless it is squared.
- pub terms: Option<Terms>,
+    problem: Arc<Problem>,
+    pub state: State,
+    /// The loss, unless it is squared.
+    pub terms: Option<Terms>,
     rng: ChaCha8Rng,
     budget: Budget,
 }
@@ -86,7 +86,13 @@ pub fn require_memory(points: usize, neurons: usize, budget: Budget) -> Result<(
 impl Descent {
     pub fn new(problem: Arc<Problem>, settings: Settings) -> Self {
         let (state, terms) = (State::new(&problem), problem.sample.terms.clone());
-        Self { problem, state, terms, rng: ChaCha8Rng::seed_from_u64(settings.seed), budget: settings.budget }
+        Self {
+            problem,
+            state,
+            terms,
+            rng: ChaCha8Rng::seed_from_u64(settings.seed),
+            budget: settings.budget,
+        }
     }
 
     /// Before any round: the least lam at which the search finds no neuron worth having.
@@ -136,11 +142,15 @@ impl Descent {
         loop {
             job.check()?;
             let peaks = line.peaks(&state.residual.pull);
-            let outcome = Outcome { rounds, ..state.assess(None, goal.lam, state, highest(&peaks)) };
+            let outcome =
+                Outcome { rounds, ..state.assess(None, goal.lam, state, highest(&peaks)) };
             // Rounding sets a floor under the gap.
             stalls = if outcome.objective < least * (1.0 - 1e-14) { 0 } else { stalls + 1 };
             least = least.min(outcome.objective);
-            if goal.is_met(outcome, state.neurons.len() < 2000) || stalls > 2 || rounds == MOST_ROUNDS {
+            if goal.is_met(outcome, state.neurons.len() < 2000)
+                || stalls > 2
+                || rounds == MOST_ROUNDS
+            {
                 return Ok(outcome);
             }
             line.improve(state, &peaks, lam, job)?;
@@ -152,7 +162,8 @@ impl Descent {
     /// Descends from round corners to sharp ones, and again while the gap is too wide.
     fn anneal(&mut self, goal: Goal, job: &Job) -> Result<(Outcome, State)> {
         let lam = goal.working_lam();
-        let mut width = if self.state.neurons.is_empty() { COLD_WIDTH } else { WARM_WIDTH.min(self.detail()) };
+        let mut width =
+            if self.state.neurons.is_empty() { COLD_WIDTH } else { WARM_WIDTH.min(self.detail()) };
         self.reweigh(lam, width, job)?;
         let (mut rounds, mut misses) = (0, 0);
         let mut best: Option<(Outcome, State)> = None;
@@ -174,7 +185,11 @@ impl Descent {
             let (latest, sharp) = self.assess(goal, &peaks, job)?;
             let (outcome, state) = match best {
                 Some((earlier, state)) if earlier.is_better(latest) => {
-                    let gap = if latest.is_feasible() { earlier.gap.min(latest.gap) } else { earlier.gap };
+                    let gap = if latest.is_feasible() {
+                        earlier.gap.min(latest.gap)
+                    } else {
+                        earlier.gap
+                    };
                     (Outcome { gap, rounds, ..earlier }, state)
                 }
                 _ => (Outcome { rounds, ..latest }, sharp),
@@ -193,7 +208,8 @@ impl Descent {
             // for cusps, the search finds better places than sliding does.
             misses += 1;
             let is_near = (goal.tol..2.0 * goal.tol).contains(&outcome.gap) && misses % 4 != 0;
-            let stays_sharp = is_near || ((rank == 1 || self.problem.has_cusps()) && misses % 16 != 0);
+            let stays_sharp =
+                is_near || ((rank == 1 || self.problem.has_cusps()) && misses % 16 != 0);
             width = if stays_sharp { 0.0 } else { RESTART_WIDTH.min(self.detail() / 2.0) };
         }
     }
@@ -234,7 +250,9 @@ impl Descent {
         // An optimum needs fewer neurons than there are points.
         let room = (self.problem.len() + 64).saturating_sub(neurons.len());
         peaks.truncate(room.min(64 + neurons.len() / 4));
-        peaks.iter_mut().for_each(|peak| peak.weight = gain * (peak.weight - lam.copysign(peak.weight)));
+        peaks
+            .iter_mut()
+            .for_each(|peak| peak.weight = gain * (peak.weight - lam.copysign(peak.weight)));
         neurons.extend(peaks);
         require_memory(self.problem.len(), neurons.len(), self.budget)
     }
@@ -242,8 +260,9 @@ impl Descent {
     /// The loss with its kinks rounded to go with corners of this width.
     fn softened(&self, width: f64) -> Option<Terms> {
         let terms = self.terms.as_ref()?;
-        let typical = (terms.total(&self.state.residual.fitted).1 / self.problem.len() as f64).clamp(0.01, 1.0);
-        Some(terms.softened(&self.state.multipliers, knob("SO", 3.0) * typical * width.max(knob("SW", 0.01))))
+        let typical = (terms.total(&self.state.residual.fitted).1 / self.problem.len() as f64)
+            .clamp(0.01, 1.0);
+        Some(terms.softened(&self.state.multipliers, 3.0 * typical * width.max(0.01)))
     }
 
     fn reweigh(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
@@ -253,7 +272,8 @@ impl Descent {
 
     /// The network with its best weights under the true loss, and how good that is.
     fn assess(&self, goal: Goal, peaks: &[Neuron], job: &Job) -> Result<(Outcome, State)> {
-        let (mut sharp, pull, rank) = (self.state.clone(), &self.state.residual.pull, self.problem.rank());
+        let (mut sharp, pull, rank) =
+            (self.state.clone(), &self.state.residual.pull, self.problem.rank());
         if self.terms.is_some() {
             reweigh(&self.problem, &mut sharp, self.terms.as_ref(), goal.working_lam(), 1e-8, job)?;
         }
@@ -268,7 +288,14 @@ impl Descent {
 }
 
 /// Gives the neurons their best weights, and drops those that get none.
-fn reweigh(problem: &Problem, state: &mut State, terms: Option<&Terms>, lam: f64, gap: f64, job: &Job) -> Result<()> {
+fn reweigh(
+    problem: &Problem,
+    state: &mut State,
+    terms: Option<&Terms>,
+    lam: f64,
+    gap: f64,
+    job: &Job,
+) -> Result<()> {
     let lasso = |state: &mut State| {
         state.residual = weights::solve(problem, &state.squares, &mut state.neurons, lam, job)?;
         Ok(1.0)
@@ -280,5 +307,3 @@ fn reweigh(problem: &Problem, state: &mut State, terms: Option<&Terms>, lam: f64
     state.neurons.retain(|neuron| neuron.weight != 0.0);
     Ok(())
 }
-
-pub fn knob(name: &str, default: f64) -> f64 { std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default) }

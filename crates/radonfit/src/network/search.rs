@@ -78,13 +78,28 @@ pub fn peaks(
 
 /// The neurons with no weight, and with their planes turned to pass through the nearest points
 /// that lie within a few times `width`.
-pub fn snapped(problem: &Problem, neurons: &[Neuron], width: f64, job: &Job) -> Result<Vec<Neuron>, Stopped> {
+pub fn snapped(
+    problem: &Problem,
+    neurons: &[Neuron],
+    width: f64,
+    job: &Job,
+) -> Result<Vec<Neuron>, Stopped> {
     job.map(neurons.iter(), |neuron| {
         let distances = product(problem.coordinates.as_ref(), column(&neuron.plane));
-        let mut near: Vec<(f64, usize)> = distances.col(0).iter().map(|u| u.abs()).zip(0..).filter(|(u, _)| *u < 2.0 * width).collect();
+        let mut near: Vec<(f64, usize)> = distances
+            .col(0)
+            .iter()
+            .map(|u| u.abs())
+            .zip(0..)
+            .filter(|(u, _)| *u < 2.0 * width)
+            .collect();
         near.sort_by(|a, b| a.0.total_cmp(&b.0));
         near.truncate(problem.rank());
-        let span = Mat::from_fn(neuron.plane.len(), near.len(), |j, i| problem.coordinates[(near[i].1, j)]).qr().compute_thin_Q();
+        let span = Mat::from_fn(neuron.plane.len(), near.len(), |j, i| {
+            problem.coordinates[(near[i].1, j)]
+        })
+        .qr()
+        .compute_thin_Q();
         let plane = column(&neuron.plane) - &span * (span.transpose() * column(&neuron.plane));
         let mut snapped = Neuron { plane: plane.col_as_slice(0).to_vec(), weight: 0.0 };
         if snapped.normalise() > 0.5 { snapped } else { Neuron { weight: 0.0, ..neuron.clone() } }
@@ -153,7 +168,10 @@ fn sweep(problem: &Problem, pull: &[f64], job: &Job) -> Result<Vec<Neuron>, Stop
     let around = (-96..=96).map(|step| reach * (f64::from(step) / 32.0).sinh());
     let mut offsets: Vec<f64> = at_points.chain(around).collect();
     offsets.sort_by(f64::total_cmp);
-    let mut neurons: Vec<Neuron> = offsets.into_iter().map(|offset| Neuron { plane: vec![1.0, offset], weight: 0.0 }).collect();
+    let mut neurons: Vec<Neuron> = offsets
+        .into_iter()
+        .map(|offset| Neuron { plane: vec![1.0, offset], weight: 0.0 })
+        .collect();
     measure(problem, pull, &mut neurons, &[0.0], job)?;
     let heights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
     Ok(local_peaks(&heights).map(|i| neurons[i].clone()).collect())
@@ -168,12 +186,19 @@ pub fn local_peaks(profile: &[f64]) -> impl Iterator<Item = usize> {
 }
 
 /// Moves each neuron's offset by the best of `shifts`, and sets its `weight` to its correlation.
-fn measure(problem: &Problem, pull: &[f64], neurons: &mut [Neuron], shifts: &[f64], job: &Job) -> Result<(), Stopped> {
+fn measure(
+    problem: &Problem,
+    pull: &[f64],
+    neurons: &mut [Neuron],
+    shifts: &[f64],
+    job: &Job,
+) -> Result<(), Stopped> {
     job.for_each(neurons.chunks_mut(8), |neurons| {
         let arguments = product(problem.coordinates.as_ref(), problem.planes(neurons).as_ref());
         for (k, neuron) in neurons.iter_mut().enumerate() {
             let heights = shifts.iter().map(|&shift| {
-                let mut values: Vec<f64> = arguments.col_as_slice(k).iter().map(|u| u - shift).collect();
+                let mut values: Vec<f64> =
+                    arguments.col_as_slice(k).iter().map(|u| u - shift).collect();
                 problem.activate(&mut values);
                 (dot(&values, pull), shift)
             });
@@ -184,7 +209,8 @@ fn measure(problem: &Problem, pull: &[f64], neurons: &mut [Neuron], shifts: &[f6
 
 /// Takes pairs of a correlation and a shift of the offset.
 fn settle_on_highest(neuron: &mut Neuron, heights: impl Iterator<Item = (f64, f64)>) {
-    let (height, shift) = heights.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs())).unwrap_or_default();
+    let (height, shift) =
+        heights.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs())).unwrap_or_default();
     let last = neuron.plane.len() - 1;
     neuron.plane[last] += shift;
     neuron.weight = height;
@@ -219,7 +245,6 @@ fn place(
             }
             let knots: [f64; BINS + 2] = std::array::from_fn(|bin| bin as f64 * step - reach);
             settle_on_highest(neuron, profile(&knots, &pulls).into_iter().zip(knots));
-
         }
     })
 }

@@ -30,7 +30,14 @@ struct Sliding<'a> {
 }
 
 /// Slides the neurons with corners rounded over `width`. `terms` must have no sharp kinks.
-pub fn slide(problem: &Problem, state: &mut State, terms: Option<&Terms>, lam: f64, width: f64, job: &Job) -> Result<(), Stopped> {
+pub fn slide(
+    problem: &Problem,
+    state: &mut State,
+    terms: Option<&Terms>,
+    lam: f64,
+    width: f64,
+    job: &Job,
+) -> Result<(), Stopped> {
     let State { neurons, squares, residual, .. } = state;
     if neurons.is_empty() {
         return Ok(());
@@ -39,8 +46,12 @@ pub fn slide(problem: &Problem, state: &mut State, terms: Option<&Terms>, lam: f
     let (loss, total_weight) = match terms {
         None => (residual.loss, squares.weights().iter().sum()),
         Some(terms) => {
-            let curvature: f64 = terms.evaluate(&residual.fitted).iter().map(|[.., curvature]| curvature).sum();
-            (dot(&residual.pull, &residual.pull) / 4.0, (curvature / 2.0).max(0.01 * problem.len() as f64))
+            let curvature: f64 =
+                terms.evaluate(&residual.fitted).iter().map(|[.., curvature]| curvature).sum();
+            (
+                dot(&residual.pull, &residual.pull) / 4.0,
+                (curvature / 2.0).max(0.01 * problem.len() as f64),
+            )
         }
     };
     let [slopes, bends] = problem.roughness(width);
@@ -59,10 +70,17 @@ pub fn slide(problem: &Problem, state: &mut State, terms: Option<&Terms>, lam: f
         variables.extend(problem.basis.correlate(column(&residual.fitted)).col(0).iter());
         scales.resize(variables.len(), problem.len() as f64 / total_weight);
     }
-    let terms = terms.map(|terms| (terms, terms.total(&residual.fitted))).map(|(terms, (all, bulk))| (terms, all - bulk));
+    let terms = terms
+        .map(|terms| (terms, terms.total(&residual.fitted)))
+        .map(|(terms, (all, bulk))| (terms, all - bulk));
     let signs = neurons.iter().map(|neuron| neuron.weight.signum()).collect();
     let bank = problem.bank(neurons.len(), width)?;
-    minimize(&mut Sliding { problem, squares, terms, bank, signs, lam, scales, job }, &mut variables, STEPS, 1e-6)?;
+    minimize(
+        &mut Sliding { problem, squares, terms, bank, signs, lam, scales, job },
+        &mut variables,
+        STEPS,
+        1e-6,
+    )?;
 
     for (neuron, variables) in neurons.iter_mut().zip(variables.chunks_exact(problem.rank() + 1)) {
         neuron.plane.copy_from_slice(variables);
@@ -85,7 +103,10 @@ impl Sliding<'_> {
         add_scaled(&mut sum, 1.0, product(basis.values.as_ref(), change.as_ref()).col_as_slice(0));
         let losses = terms.evaluate(&sum);
         let mut pull: Vec<f64> = losses.iter().map(|[_, slope, _]| -slope).collect();
-        gradient.iter_mut().zip(basis.balance(&mut pull).col(0).iter()).for_each(|(out, pull)| *out = -pull);
+        gradient
+            .iter_mut()
+            .zip(basis.balance(&mut pull).col(0).iter())
+            .for_each(|(out, pull)| *out = -pull);
         (losses.iter().map(|[value, ..]| value).sum::<f64>() - outliers, pull)
     }
 }
@@ -109,7 +130,9 @@ impl Objective for Sliding<'_> {
         let (loss, pull) = self.loss(sum, polynomial, by_polynomial);
         let gradients = self.bank.gradients(&pull, true, self.job)?;
 
-        for (k, (variables, out)) in x.chunks_exact(rank + 1).zip(gradient.chunks_exact_mut(rank + 1)).enumerate() {
+        for (k, (variables, out)) in
+            x.chunks_exact(rank + 1).zip(gradient.chunks_exact_mut(rank + 1)).enumerate()
+        {
             let (root, sign) = (amplitudes[k].abs().sqrt(), self.signs[k]);
             out.iter_mut().enumerate().for_each(|(j, out)| *out = gradients.by_weights[(k, j)]);
             let by_size = 2.0 * gradients.sums[k] - dot(out, variables) / root.max(1e-30);

@@ -28,7 +28,8 @@ pub struct Residual {
 impl Squares {
     /// The problem's own values and weights.
     pub fn of(problem: &Problem) -> Self {
-        let mut squares = Self::new(problem.basis.clone(), problem.sample.values.col_as_slice(0).to_vec());
+        let mut squares =
+            Self::new(problem.basis.clone(), problem.sample.values.col_as_slice(0).to_vec());
         if problem.ridge > 0.0 {
             squares.shares = shares(problem, problem.ridge);
         }
@@ -62,7 +63,9 @@ impl Squares {
     /// The part of a Gram matrix that the polynomial explains, from its terms' inner products with
     /// the columns.
     pub fn explained(&self, products: &Mat<f64>) -> Mat<f64> {
-        let shrunk = Mat::from_fn(products.nrows(), products.ncols(), |j, k| self.shares[j] * products[(j, k)]);
+        let shrunk = Mat::from_fn(products.nrows(), products.ncols(), |j, k| {
+            self.shares[j] * products[(j, k)]
+        });
         product(products.transpose(), shrunk.as_ref())
     }
 }
@@ -77,14 +80,20 @@ fn shares(problem: &Problem, ridge: f64) -> Vec<f64> {
 pub fn validated_ridge(problem: &Problem) -> Option<f64> {
     let Problem { basis, sample, spreads, .. } = problem;
     let is_determined = problem.len() > 5 * problem.rank() && basis.thinnest > 1e-3;
-    if is_determined || problem.rank() == 0 || problem.penalty.null_order != 2 || sample.terms.is_some() {
+    if is_determined
+        || problem.rank() == 0
+        || problem.penalty.null_order != 2
+        || sample.terms.is_some()
+    {
         return None;
     }
     let full = basis.correlate(sample.values.as_ref());
     let error = |ridge: f64| -> f64 {
         let shares = shares(problem, ridge);
         let at_point = |(i, weight): (usize, &f64)| {
-            let terms = || shares.iter().enumerate().map(move |(j, share)| (j, share * basis.values[(i, j)]));
+            let terms = || {
+                shares.iter().enumerate().map(move |(j, share)| (j, share * basis.values[(i, j)]))
+            };
             let fitted: f64 = terms().map(|(j, term)| term * full[(j, 0)]).sum();
             let leverage: f64 = terms().map(|(j, term)| weight * term * basis.values[(i, j)]).sum();
             weight * ((sample.values[(i, 0)] - fitted) / (1.0 - leverage)).powi(2)

@@ -33,7 +33,12 @@ impl State {
     pub fn new(problem: &Problem) -> Self {
         let squares = Squares::of(problem);
         let kinks = problem.sample.terms.as_ref().map_or(0, |terms| terms.kinks.len());
-        Self { neurons: Vec::new(), residual: squares.residual(squares.values.clone()), squares, multipliers: vec![0.0; kinks] }
+        Self {
+            neurons: Vec::new(),
+            residual: squares.residual(squares.values.clone()),
+            squares,
+            multipliers: vec![0.0; kinks],
+        }
     }
 
     /// `Σ |a_k|`.
@@ -52,14 +57,22 @@ impl State {
         job: &Job,
         mut solve: impl FnMut(&mut Self) -> Result<f64>,
     ) -> Result<Outcome> {
-        let goal = Goal { gap, lightest: 1e-6, heaviest: if terms.has_walls() { 1e7 } else { 1e4 } };
-let start = self.residual.fitted.clone();
+        let goal =
+            Goal { gap, lightest: 1e-6, heaviest: if terms.has_walls() { 1e7 } else { 1e4 } };
+        let start = self.residual.fitted.clone();
         let minimum = minimize(terms, start, goal, job, |Step { weights, targets, .. }| {
             self.squares = Squares::new(problem.basis.reweighted(weights), targets);
             let share = solve(self)?;
             let Residual { pull, fitted, aligned, .. } = self.residual.clone();
-            let (pull, penalty) = (pull.into_iter().map(|pull| share * pull).collect(), lam * self.cost());
-            Ok(Answer { model: self.clone(), fitted, pull, penalty, slack: (penalty - share * aligned).abs() })
+            let (pull, penalty) =
+                (pull.into_iter().map(|pull| share * pull).collect(), lam * self.cost());
+            Ok(Answer {
+                model: self.clone(),
+                fitted,
+                pull,
+                penalty,
+                slack: (penalty - share * aligned).abs(),
+            })
         })?;
         *self = Self { multipliers: minimum.multipliers, ..minimum.answer.model };
         Ok(Outcome {
@@ -77,17 +90,24 @@ let start = self.residual.fitted.clone();
         let (shrink, penalty) = ((lam / height).min(1.0), lam * self.cost());
         let (objective, size, slack) = match terms {
             // Written so that no large terms cancel.
-            None => (loss + penalty, loss + penalty, (1.0 - shrink).powi(2) * loss + penalty - shrink * aligned),
+            None => (
+                loss + penalty,
+                loss + penalty,
+                (1.0 - shrink).powi(2) * loss + penalty - shrink * aligned,
+            ),
             Some(terms) => {
-                let shrunk = |values: &[f64]| values.iter().map(|value| shrink * value).collect::<Vec<_>>();
+                let shrunk =
+                    |values: &[f64]| values.iter().map(|value| shrink * value).collect::<Vec<_>>();
                 let (pull, (loss, bulk)) = (shrunk(&dual.residual.pull), terms.total(fitted));
-                let slack = terms.slack(fitted, &pull, &shrunk(&dual.multipliers)) + penalty - dot(&pull, fitted);
+                let slack = terms.slack(fitted, &pull, &shrunk(&dual.multipliers)) + penalty
+                    - dot(&pull, fitted);
                 (loss + penalty, bulk + penalty, slack)
             }
         };
         // Values that are a polynomial to 1e-6 of their spread leave mostly rounding.
         let least = if terms.is_some() { 1e-6 } else { 1e-12 } * fitted.len() as f64;
-        let violation = terms.filter(|terms| terms.has_walls()).map(|terms| terms.violation(fitted));
+        let violation =
+            terms.filter(|terms| terms.has_walls()).map(|terms| terms.violation(fitted));
         Outcome { objective, gap: (slack / size.max(least)).max(0.0), violation, rounds: 0 }
     }
 }

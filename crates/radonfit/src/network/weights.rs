@@ -21,7 +21,12 @@ fn activations(problem: &Problem, planes: &Mat<f64>, rows: Range<usize>) -> Mat<
     values
 }
 
-fn residual_of(problem: &Problem, squares: &Squares, neurons: &[Neuron], job: &Job) -> Result<Residual, Stopped> {
+fn residual_of(
+    problem: &Problem,
+    squares: &Squares,
+    neurons: &[Neuron],
+    job: &Job,
+) -> Result<Residual, Stopped> {
     let planes = problem.planes(neurons);
     let weights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
     let mut rest = squares.values.clone();
@@ -35,7 +40,8 @@ fn residual_of(problem: &Problem, squares: &Squares, neurons: &[Neuron], job: &J
 /// Gives the neurons their best weights, of which some may be zero, and returns the residual.
 pub fn solve(
     problem: &Problem,
-    squares: &Squares, neurons: &mut [Neuron],
+    squares: &Squares,
+    neurons: &mut [Neuron],
     lam: f64,
     job: &Job,
 ) -> Result<Residual, Stopped> {

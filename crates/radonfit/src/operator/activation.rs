@@ -36,7 +36,9 @@ impl Activation {
         let transform = operator.spectrum(1.0).transform(odd, operator.null_order());
         let is_bounded = operator.growth() > 1.0;
         let [gain, at_zero, slope] = match &operator.0 {
-            Kind::Shaped { base: Base::Named(named), integration: 0.0 } if odd == operator.is_odd(Parity::Auto) => {
+            Kind::Shaped { base: Base::Named(named), integration: 0.0 }
+                if odd == operator.is_odd(Parity::Auto) =>
+            {
                 named.known_as
             }
             _ if odd || operator.null_order() > 0 => [1.0, 0.0, 0.0],
@@ -44,7 +46,8 @@ impl Activation {
             _ => [1.0, -transform.at_infinity(), 0.0],
         };
         let sign = if odd { -1.0 } else { 1.0 };
-        let symmetric = tabulate(odd, operator.growth() - 1.0, at_zero, 0.0, |t| sign * gain * transform.at(t));
+        let symmetric =
+            tabulate(odd, operator.growth() - 1.0, at_zero, 0.0, |t| sign * gain * transform.at(t));
         Self { symmetric, monomial: (slope, 1), gain, homogeneity: None }
     }
 
@@ -53,7 +56,8 @@ impl Activation {
         let (excess, size) = (exponent - nearest, 2.0 * libm::tgamma(order));
         if (nearest % 2.0 == 1.0) == odd && excess.abs() < 0.05 {
             // The power is nearly a polynomial. What is left of it tends to a logarithm.
-            let over_excess = |f: fn(f64) -> f64, x: f64| if excess == 0.0 { x } else { f(excess * x) / excess };
+            let over_excess =
+                |f: fn(f64) -> f64, x: f64| if excess == 0.0 { x } else { f(excess * x) / excess };
             let sign = if (nearest / 2.0).ceil() % 2.0 == 0.0 { -1.0 } else { 1.0 };
             let at_zero = if nearest == 0.0 { -excess.recip() } else { 0.0 };
             let value = |t: f64| t.powf(nearest) * over_excess(f64::exp_m1, t.ln());
@@ -101,7 +105,13 @@ impl Activation {
 
 /// The function that is `constant + function(t)` for positive `t`, and near zero a smooth one plus
 /// `t^roughness`. If it is even and bounded, `function` tends to `limit` there.
-fn tabulate(odd: bool, roughness: f64, constant: f64, limit: f64, function: impl Fn(f64) -> f64) -> Symmetric {
+fn tabulate(
+    odd: bool,
+    roughness: f64,
+    constant: f64,
+    limit: f64,
+    function: impl Fn(f64) -> f64,
+) -> Symmetric {
     let table = if odd {
         Piecewise::new(0.0, (roughness - 1.0) / 2.0, |s| function(s.sqrt()) / s.sqrt())
     } else {

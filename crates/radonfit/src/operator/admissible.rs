@@ -17,7 +17,9 @@ impl Operator {
                 let enough = ((10.0 / p).floor() + 1.0) / 10.0;
                 let nearest = match kind {
                     Kind::Laplacian(_) => format!("laplacian:{enough}"),
-                    Kind::Shaped { base: Base::Bessel(_), integration: 0.0 } => format!("bessel:{enough}"),
+                    Kind::Shaped { base: Base::Bessel(_), integration: 0.0 } => {
+                        format!("bessel:{enough}")
+                    }
                     _ => format!("a symbol that grows like ω^{enough}"),
                 };
                 (
@@ -37,7 +39,9 @@ impl Operator {
                 condition: "its order must be above half the number of features".into(),
                 remedy: match (dim + 1) as f64 / 2.0 {
                     least if least <= Self::MAX_ORDER => format!("use duchon:{least}, or linear"),
-                    _ => "use linear, which has the kernel of the lowest order that would do".into(),
+                    _ => {
+                        "use linear, which has the kernel of the lowest order that would do".into()
+                    }
                 },
             }),
             _ => Ok(()),
@@ -46,6 +50,7 @@ impl Operator {
 }
 
 fn classical(nearest: String) -> (String, String) {
-    let condition = "a classical kernel penalises ‖L f‖² with no Radon transform, so it needs p = 2";
+    let condition =
+        "a classical kernel penalises ‖L f‖² with no Radon transform, so it needs p = 2";
     (condition.into(), format!("use {nearest}, or p = 2"))
 }

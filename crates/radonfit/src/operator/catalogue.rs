@@ -110,8 +110,15 @@ pub struct Entry {
 
 /// Every operator that has a name.
 pub fn catalogue() -> Vec<Entry> {
-    let entry = |length| move |[name, symbol, activation, degree, p]: [&'static str; 5]| {
-        Entry { name, symbol, activation, degree, p, length }
+    let entry = |length| {
+        move |[name, symbol, activation, degree, p]: [&'static str; 5]| Entry {
+            name,
+            symbol,
+            activation,
+            degree,
+            p,
+            length,
+        }
     };
     let powers = [
         ["linear", "w", "step", "0", "above 1"],
@@ -122,12 +129,24 @@ pub fn catalogue() -> Vec<Entry> {
         ["laplacian:GAMMA", "w^GAMMA", "|t|^(GAMMA - 1)", "below GAMMA", "above 1/GAMMA"],
     ];
     let smooth = NAMED.iter().map(|named| {
-        [named.name, named.symbol, named.activation, ["none", "0", "1"][named.order as usize], "any"]
+        [
+            named.name,
+            named.symbol,
+            named.activation,
+            ["none", "0", "1"][named.order as usize],
+            "any",
+        ]
     });
     let others = [
         ["bessel:ALPHA", "(1 + w^2)^(ALPHA/2)", "Bessel potential", "none", "above 1/ALPHA"],
         ["exponential", "1 + w^2", "exp(-|t|)", "none", "any"],
-        ["integrated:GAMMA:NAME", "w^GAMMA times NAME's", "integral of NAME's", "NAME's + GAMMA", "as NAME, or more"],
+        [
+            "integrated:GAMMA:NAME",
+            "w^GAMMA times NAME's",
+            "integral of NAME's",
+            "NAME's + GAMMA",
+            "as NAME, or more",
+        ],
         ["gaussian", "exp(w^2/2)", "kernel exp(-r^2/4)", "none", "2"],
         ["matern:NU", "(1 + w^2)^(NU/2 + d/4)", "kernel r^NU K_NU(r)", "none", "2"],
     ];

@@ -41,14 +41,22 @@ impl Custom {
         // Where the symbol has become this large, its reciprocal no longer counts.
         let has_overflowed = end > high && ln[end - 1] > ln[high].max(0.0) + 40.0;
         if end < at.len() && !has_overflowed {
-            let bad = (end..at.len()).take(200).find(|&i| !ln[i].is_finite() || values[i] < 1e-3 * values[end - 1]);
+            let bad = (end..at.len())
+                .take(200)
+                .find(|&i| !ln[i].is_finite() || values[i] < 1e-3 * values[end - 1]);
             return Err(match bad {
                 Some(i) => refusal(
-                    format!("it must be positive and finite, but it is {:.3e} at ω = {:.3e}", values[i], at[i]),
+                    format!(
+                        "it must be positive and finite, but it is {:.3e} at ω = {:.3e}",
+                        values[i], at[i]
+                    ),
                     "give the modulus of a symbol whose only zero is at ω = 0",
                 ),
                 None => refusal(
-                    format!("it must be smooth, but it has a kink, a zero or noise near ω = {:.3e}", at[end]),
+                    format!(
+                        "it must be smooth, but it has a kink, a zero or noise near ω = {:.3e}",
+                        at[end]
+                    ),
                     "round the corner off, as hypot(a, b) does for max(a, b), and compute in double precision",
                 ),
             });
@@ -61,20 +69,30 @@ impl Custom {
             _ => slope,
         };
         let order = rounded(slope(start));
-        let growth = if end < at.len() { f64::INFINITY } else { rounded(slope(end - 1 - BASELINE)) };
+        let growth =
+            if end < at.len() { f64::INFINITY } else { rounded(slope(end - 1 - BASELINE)) };
         let shape = |i: usize| if i < end { ln[i] - order * at[i].ln() } else { f64::MAX };
-        Self { order, growth, ln_shape: (0..at.len()).map(|i| shape(i.max(start))).collect() }.checked()
+        Self { order, growth, ln_shape: (0..at.len()).map(|i| shape(i.max(start))).collect() }
+            .checked()
     }
 
     pub fn checked(self) -> Result<Self> {
         let Self { order, growth, .. } = self;
         if !(0.0..=Operator::MAX_ORDER).contains(&order) {
-            let condition = format!("towards 0 it must follow a power from 0 to 8, but it follows ω^{order:.3}");
+            let condition = format!(
+                "towards 0 it must follow a power from 0 to 8, but it follows ω^{order:.3}"
+            );
             Err(refusal(condition, "multiply it by a power of ω"))
         } else if growth.is_nan() || growth <= 0.5 {
-            let condition = format!("it must grow faster than ω^0.5, but it grows like ω^{growth:.3}");
-            Err(refusal(condition, "give the symbol and not its reciprocal, or multiply it by 1 + ω²"))
-        } else if self.ln_shape.len() != frequencies().len() || self.ln_shape.iter().any(|ln| ln.is_nan()) {
+            let condition =
+                format!("it must grow faster than ω^0.5, but it grows like ω^{growth:.3}");
+            Err(refusal(
+                condition,
+                "give the symbol and not its reciprocal, or multiply it by 1 + ω²",
+            ))
+        } else if self.ln_shape.len() != frequencies().len()
+            || self.ln_shape.iter().any(|ln| ln.is_nan())
+        {
             Err(refusal("its samples are damaged".into(), "fit the model again"))
         } else {
             Ok(self)

@@ -29,7 +29,9 @@ impl Kernel {
         let d = dim.max(1) as f64;
         let ln_gaussian = -d / 2.0 * (4.0 * PI).ln();
         let table = |dim: usize| {
-            let line = operator.spectrum(2.0).transform(false, (2 * operator.null_order()).saturating_sub(1));
+            let line = operator
+                .spectrum(2.0)
+                .transform(false, (2 * operator.null_order()).saturating_sub(1));
             let at_zero = if operator.null_order() == 0 { -line.at_infinity() } else { 0.0 };
             let mean = line.sphere_mean(dim);
             let table = Piecewise::new(at_zero, operator.growth() - 0.5, |s| mean.at(s.sqrt()));
@@ -43,13 +45,17 @@ impl Kernel {
                 (Shape::Table(Arc::new(table)), ln_gaussian)
             }
             // In any dimension, a multiple of that on a line.
-            Kind::Matern(nu) => {
-                (table(1), ln_gaussian + LN_2 + PI.ln() / 2.0 + lgamma(nu + 0.5) - lgamma(nu + d / 2.0))
-            }
+            Kind::Matern(nu) => (
+                table(1),
+                ln_gaussian + LN_2 + PI.ln() / 2.0 + lgamma(nu + 0.5) - lgamma(nu + d / 2.0),
+            ),
             // A Laplacian's, times the sphere's area and the constant of the Radon filter.
             Kind::Duchon(order) => {
                 let ln_filter = d / 2.0 * PI.ln() - lgamma(d / 2.0) - (d - 1.0) * (2.0 * PI).ln();
-                (Shape::Power(2.0 * order - d), ln_filter + ln_power_factor(order - (d - 1.0) / 2.0, d))
+                (
+                    Shape::Power(2.0 * order - d),
+                    ln_filter + ln_power_factor(order - (d - 1.0) / 2.0, d),
+                )
             }
         };
         Self { shape, ln_factor }
@@ -66,7 +72,10 @@ impl Kernel {
     /// The scale that makes the shape at this length vary by 1 over a distance of 1.
     pub fn unit_scale(&self, length: f64) -> f64 {
         let Shape::Table(table) = &self.shape else { return 1.0 };
-        (table.value(length.powi(-2)) - table.value(0.0)).abs().max(1e-14 * table.value(0.0)).recip()
+        (table.value(length.powi(-2)) - table.value(0.0))
+            .abs()
+            .max(1e-14 * table.value(0.0))
+            .recip()
     }
 }
 

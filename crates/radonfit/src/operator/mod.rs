@@ -36,7 +36,10 @@ enum Kind {
     /// `|ω|^γ`.
     Laplacian(f64),
     /// The symbol of `base`, times `|ω|^integration`.
-    Shaped { base: Base, integration: f64 },
+    Shaped {
+        base: Base,
+        integration: f64,
+    },
     // The classical kernels, which penalise `‖L f‖²` with no Radon transform.
     Gaussian,
     Matern(f64),
@@ -88,7 +91,8 @@ impl Operator {
 
     /// This operator times `|ω|^order`, whose activation is a fractional integral of this one's.
     pub fn integrated(&self, order: f64) -> Result<Self> {
-        let order = in_range("the order of integration", order, 0.0, Self::MAX_ORDER - self.order())?;
+        let order =
+            in_range("the order of integration", order, 0.0, Self::MAX_ORDER - self.order())?;
         match self.0.clone() {
             Kind::Laplacian(own) => Self::laplacian(own + order),
             Kind::Shaped { base, integration } => {
@@ -204,15 +208,21 @@ impl FromStr for Operator {
             (Some("matern"), Some(Ok(nu)), None) => {
                 Ok(Self(Kind::Matern(in_range("the smoothness of matern", nu, 0.0, 100.0)?)))
             }
-            (Some("duchon"), Some(Ok(order)), None) => {
-                Ok(Self(Kind::Duchon(in_range("the order of duchon", order, 0.5, Self::MAX_ORDER)?)))
-            }
-            (Some("integrated"), Some(Ok(order)), Some(base)) if !base.starts_with("integrated") => {
+            (Some("duchon"), Some(Ok(order)), None) => Ok(Self(Kind::Duchon(in_range(
+                "the order of duchon",
+                order,
+                0.5,
+                Self::MAX_ORDER,
+            )?))),
+            (Some("integrated"), Some(Ok(order)), Some(base))
+                if !base.starts_with("integrated") =>
+            {
                 base.parse::<Self>()?.integrated(order)
             }
             _ => {
                 let names: Vec<&str> = catalogue().iter().map(|entry| entry.name).collect();
-                let expected = format!("auto, a symbol as a function, or one of {}", names.join(", "));
+                let expected =
+                    format!("auto, a symbol as a function, or one of {}", names.join(", "));
                 Err(Error::bad_option("operator", text, expected))
             }
         }

@@ -41,7 +41,14 @@ impl Penalty {
         };
         // A lone point gives no direction and no distance, so its model is a constant.
         let null_order = operator.null_order().max(usize::from(sample.len() == 1));
-        Ok(Self { odd: operator.is_odd(parity), operator, length, dim, null_order, tables: Arc::default() })
+        Ok(Self {
+            odd: operator.is_odd(parity),
+            operator,
+            length,
+            dim,
+            null_order,
+            tables: Arc::default(),
+        })
     }
 
     pub fn with_length(&self, length: f64) -> Self {
@@ -106,7 +113,8 @@ impl Penalty {
 
     /// The power of the unit of distance in `‖L_R f‖_p^p`.
     fn distance_power(&self, p: f64) -> f64 {
-        (if self.operator.is_classical() { self.dim.max(1) as f64 } else { 1.0 }) - p * self.operator.order()
+        (if self.operator.is_classical() { self.dim.max(1) as f64 } else { 1.0 })
+            - p * self.operator.order()
     }
 
     /// The logarithm of the true lam over a solver's, if a distance of 1 in the sample is `unit`.
@@ -116,7 +124,8 @@ impl Penalty {
         } else if let Some(order) = self.spline_order() {
             -p * libm::lgamma(order as f64)
         } else {
-            -p * (self.ridge_scale() * self.activation().gain().abs() * self.length).ln() + self.length.ln()
+            -p * (self.ridge_scale() * self.activation().gain().abs() * self.length).ln()
+                + self.length.ln()
         };
         ln_shape - self.distance_power(p) * (self.length * unit).ln()
     }

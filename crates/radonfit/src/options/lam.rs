@@ -36,12 +36,14 @@ impl Lam {
             Self::Seminorm(size) | Self::Noise(size) if !(size > 0.0 && size.is_finite()) => {
                 Err(Error::bad_option("lam", self.to_string(), "given a finite number above 0"))
             }
-            Self::Fixed(0.0) if !(loss.is_of_residual() || *loss == Loss::Hinge) => {
-                refusal("the loss must reach 0 at a known, finite value of f", "use a small positive lam")
-            }
-            Self::Noise(_) if !loss.is_of_residual() => {
-                refusal("a level of noise needs a loss of the residual y − f", "use auto, or seminorm:BOUND")
-            }
+            Self::Fixed(0.0) if !(loss.is_of_residual() || *loss == Loss::Hinge) => refusal(
+                "the loss must reach 0 at a known, finite value of f",
+                "use a small positive lam",
+            ),
+            Self::Noise(_) if !loss.is_of_residual() => refusal(
+                "a level of noise needs a loss of the residual y − f",
+                "use auto, or seminorm:BOUND",
+            ),
             _ => Ok(()),
         }
     }
@@ -56,7 +58,11 @@ impl FromStr for Lam {
             ("", Ok(lam)) => Ok(Self::Fixed(lam)),
             ("seminorm", Ok(bound)) => Ok(Self::Seminorm(bound)),
             ("noise", Ok(deviation)) => Ok(Self::Noise(deviation)),
-            _ => Err(Error::bad_option("lam", text, "\"auto\", a number, seminorm:BOUND or noise:SIGMA")),
+            _ => Err(Error::bad_option(
+                "lam",
+                text,
+                "\"auto\", a number, seminorm:BOUND or noise:SIGMA",
+            )),
         }
     }
 }

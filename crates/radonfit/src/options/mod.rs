@@ -49,9 +49,9 @@ impl Default for Options {
             p: 2.0,
             operator: Choice::Auto,
             length: Choice::Auto,
-parity: Parity::Auto,
-lam: Lam::Auto,
-loss: Loss::Squared,
+            parity: Parity::Auto,
+            lam: Lam::Auto,
+            loss: Loss::Squared,
             scale: Scale::Auto,
             solver: Solver::Auto,
             tol: None,
@@ -69,7 +69,9 @@ impl Options {
         if !(1.0..=2.0).contains(&self.p) {
             return Err(Error::bad_option("p", self.p, "between 1 and 2"));
         }
-        if let Choice::Fixed(length) = self.length && !(length > 0.0 && length.is_finite()) {
+        if let Choice::Fixed(length) = self.length
+            && !(length > 0.0 && length.is_finite())
+        {
             return Err(Error::bad_option("length", length, "\"auto\" or a finite number above 0"));
         }
         if let Some(tol) = self.tol.filter(|&tol| !(tol > 0.0 && tol < 1.0)) {

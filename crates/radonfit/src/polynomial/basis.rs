@@ -4,11 +4,11 @@
 //! in which they lie. Then combinations that vanish on the points are dropped, which leaves the
 //! polynomial of least norm.
 
+use faer::{ColMut, Mat, MatMut, MatRef};
+use radonfit_numerics::dense::{add_product, chunks, column, product, select_rows};
+use radonfit_numerics::{Job, Points};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use faer::{ColMut, Mat, MatMut, MatRef};
-use radonfit_numerics::{Job, Points};
-use radonfit_numerics::dense::{add_product, column, product, select_rows};
 
 use super::{MAX_TERMS, Polynomial, flatten, monomials, term_count};
 use crate::budget::Budget;
@@ -38,7 +38,9 @@ impl Basis {
     pub fn of(sample: &Sample, order: usize, budget: Budget, job: &Job) -> Result<Self> {
         let (points, weights) = (sample.points.clone(), sample.weights.clone());
         let operations = Self::operations(points.len(), term_count(points.dim(), order));
-        job.abandonable(operations, &(points, weights), move |(points, weights), _| Self::new(points, weights, order, budget))?
+        job.abandonable(operations, &(points, weights), move |(points, weights), _| {
+            Self::new(points, weights, order, budget)
+        })?
     }
 
     /// About how many operations it takes to find or factorise a basis.
@@ -96,17 +98,28 @@ impl Basis {
     /// The same polynomials, orthonormal for other positive weights.
     pub fn reweighted(&self, weights: Vec<f64>) -> Self {
         let mut basis = Self { weights, ..self.clone() };
-                // Gram–Schmidt, twice. faer's QR would drop a term that only light points determine.
+        // Gram–Schmidt, twice. faer's QR would drop a term that only light points determine.
         for j in (0..self.len()).flat_map(|j| [j; 2]) {
-            let weighted = Mat::from_fn(self.values.nrows(), 1, |i, _| basis.weights[i] * basis.values[(i, j)]);
+            let weighted = Mat::from_fn(self.values.nrows(), 1, |i, _| {
+                basis.weights[i] * basis.values[(i, j)]
+            });
             let overlaps = product(basis.values.subcols(0, j).transpose(), weighted.as_ref());
             for matrix in [&mut basis.values, &mut basis.to_monomials] {
                 let (earlier, rest) = matrix.as_mut().split_at_col_mut(j);
                 add_product(rest.subcols_mut(0, 1), -1.0, earlier.as_ref(), overlaps.as_ref());
             }
-            let square: f64 = basis.values.col_as_slice(j).iter().zip(&basis.weights).map(|(v, w)| w * v * v).sum();
+            let square: f64 = basis
+                .values
+                .col_as_slice(j)
+                .iter()
+                .zip(&basis.weights)
+                .map(|(v, w)| w * v * v)
+                .sum();
             for matrix in [&mut basis.values, &mut basis.to_monomials] {
-                matrix.col_as_slice_mut(j).iter_mut().for_each(|entry| *entry *= square.sqrt().recip());
+                matrix
+                    .col_as_slice_mut(j)
+                    .iter_mut()
+                    .for_each(|entry| *entry *= square.sqrt().recip());
             }
         }
         basis
@@ -124,15 +137,21 @@ impl Basis {
     /// One point for each term, whose Lagrange polynomials stay small at the other points.
     pub fn anchors(&self) -> Vec<usize> {
         let (len, terms) = self.values.shape();
-        let weighted = Mat::from_fn(len, terms, |i, j| self.weights[i].sqrt() * self.values[(i, j)]);
+        let weighted =
+            Mat::from_fn(len, terms, |i, j| self.weights[i].sqrt() * self.values[(i, j)]);
         weighted.transpose().col_piv_qr().P().arrays().0[..terms].to_vec()
     }
 
     /// The polynomials' variables at the points, and each monomial as the list of its factors.
     pub fn variables(&self, points: &Points) -> (Points, Vec<Vec<usize>>) {
-        let (white, mut variables) = (self.frame.white(points.matrix()), Points::zeros(points.len(), self.frame.rank));
+        let (white, mut variables) =
+            (self.frame.white(points.matrix()), Points::zeros(points.len(), self.frame.rank));
         for i in 0..points.len() {
-            variables.point_mut(i).iter_mut().enumerate().for_each(|(j, variable)| *variable = white[(i, j)]);
+            variables
+                .point_mut(i)
+                .iter_mut()
+                .enumerate()
+                .for_each(|(j, variable)| *variable = white[(i, j)]);
         }
         (variables, monomials(self.frame.rank, self.frame.order))
     }
@@ -141,17 +160,35 @@ impl Basis {
     /// square that is left. A quadratic form in them estimates a trace.
     pub fn probe(&self, seed: u64) -> (Vec<f64>, f64) {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        let mut probe: Vec<f64> = self.weights.iter().map(|w| if rng.random() { 1.0 } else { -1.0 } / w.sqrt()).collect();
+        let mut probe: Vec<f64> =
+            self.weights.iter().map(|w| if rng.random() { 1.0 } else { -1.0 } / w.sqrt()).collect();
         self.detrend(ColMut::from_slice_mut(&mut probe).as_mat_mut());
-        let square = probe.iter().zip(&self.weights).map(|(value, weight)| weight * value * value).sum();
+        let square =
+            probe.iter().zip(&self.weights).map(|(value, weight)| weight * value * value).sum();
         (probe, square)
     }
 
     /// The weighted inner products of each polynomial with each column.
     pub fn correlate(&self, columns: MatRef<'_, f64>) -> Mat<f64> {
-        let (len, count) = columns.shape();
-        let weighted = Mat::from_fn(len, count, |i, k| self.weights[i] * columns[(i, k)]);
-        product(self.values.transpose(), weighted.as_ref())
+        let mut products = Mat::zeros(self.len(), columns.ncols());
+        // In blocks that stay in the cache.
+        for rows in chunks(columns.nrows(), 4096) {
+            let mut weighted = columns.get(rows.clone(), ..).to_owned();
+            for k in 0..weighted.ncols() {
+                weighted
+                    .col_as_slice_mut(k)
+                    .iter_mut()
+                    .zip(&self.weights[rows.clone()])
+                    .for_each(|(value, weight)| *value *= weight);
+            }
+            add_product(
+                products.as_mut(),
+                1.0,
+                self.values.get(rows, ..).transpose(),
+                weighted.as_ref(),
+            );
+        }
+        products
     }
 
     /// Subtracts from each column its least-squares polynomial, and returns the coefficients.

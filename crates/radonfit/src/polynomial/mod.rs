@@ -98,7 +98,8 @@ impl Polynomial {
     /// The white coordinates of `points`: a row for each point.
     fn white(&self, points: MatRef<'_, f64>) -> Mat<f64> {
         let (len, dim) = points.shape();
-        let centred = Mat::from_fn(len, dim * self.rank.min(1), |i, j| points[(i, j)] - self.center[j]);
+        let centred =
+            Mat::from_fn(len, dim * self.rank.min(1), |i, j| points[(i, j)] - self.center[j]);
         product(centred.as_ref(), self.axes().subrows(0, centred.ncols()))
     }
 

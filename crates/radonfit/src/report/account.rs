@@ -34,26 +34,30 @@ impl Account<'_> {
         if sample.terms.is_some() {
             return vec![sample.loss((&sample.values - &solved.residuals).col_as_slice(0)).0];
         }
-        let squares = |k| solved.residuals.col(k).iter().zip(&sample.weights).map(|(r, w)| w * r * r).sum();
+        let squares =
+            |k| solved.residuals.col(k).iter().zip(&sample.weights).map(|(r, w)| w * r * r).sum();
         (0..sample.values.ncols()).map(squares).collect()
     }
 
     /// The root of a sum over the targets, in the user's loss for each unit of the sample's weight.
     /// Roots are scaled, not squares, so that nothing overflows unless the result does.
     fn root(&self, parts: impl Iterator<Item = f64>) -> f64 {
-        let roots = parts.zip(&self.prepared.targets).map(|(part, target)| part.sqrt() * target.unit);
+        let roots =
+            parts.zip(&self.prepared.targets).map(|(part, target)| part.sqrt() * target.unit);
         roots.fold(0.0, f64::hypot) * self.prepared.loss_ratio().sqrt()
     }
 
     /// The weighted mean loss of the rows, averaged over the targets.
     pub fn mean_loss(&self, solved: &Solved) -> f64 {
         let scatter = &self.prepared.scatter;
-        let totals = self.losses(solved).into_iter().zip(scatter).map(|(loss, scatter)| loss + scatter);
+        let totals =
+            self.losses(solved).into_iter().zip(scatter).map(|(loss, scatter)| loss + scatter);
         self.root(totals).powi(2) / self.len() / scatter.len() as f64
     }
 
     pub fn seminorm(&self, solved: &Solved) -> f64 {
-        let ln_cost = 2.0 * self.root(solved.cost.iter().copied()).ln() + self.prepared.weight_unit.ln();
+        let ln_cost =
+            2.0 * self.root(solved.cost.iter().copied()).ln() + self.prepared.weight_unit.ln();
         ((ln_cost - self.ln_lam_unit()) / self.options.p).exp()
     }
 
@@ -70,13 +74,21 @@ impl Account<'_> {
         let Self { options, penalty, .. } = self;
         let units: Vec<f64> = targets.iter().map(|target| target.unit).collect();
         let errors = |losses: &[f64], divisor: f64| -> Vec<f64> {
-            losses.iter().enumerate().map(|(k, loss)| self.error(loss / divisor, scatter[k], units[k])).collect()
+            losses
+                .iter()
+                .enumerate()
+                .map(|(k, loss)| self.error(loss / divisor, scatter[k], units[k]))
+                .collect()
         };
 
         let count = units.len() as f64;
-        let (mean_scatter, mean_unit) = (scatter.iter().sum::<f64>() / count, norm(&units) / count.sqrt());
+        let (mean_scatter, mean_unit) =
+            (scatter.iter().sum::<f64>() / count, norm(&units) / count.sqrt());
         let mut lam_curve: Vec<CurvePoint> = (curve.iter().filter(|trial| trial.error.is_finite()))
-            .map(|trial| CurvePoint { lam: self.user_lam(trial.lam), error: self.error(trial.error, mean_scatter, mean_unit) })
+            .map(|trial| CurvePoint {
+                lam: self.user_lam(trial.lam),
+                error: self.error(trial.error, mean_scatter, mean_unit),
+            })
             .collect();
         lam_curve.sort_by(|a, b| a.lam.total_cmp(&b.lam));
 
@@ -87,7 +99,8 @@ impl Account<'_> {
             notes.push(format!("lam is about 1e{decades:.0}, which is too small to report."));
         }
         let losses = self.losses(solved);
-        let objectives = (0..units.len()).map(|k| losses[k] + scatter[k] + solved.lam * solved.cost[k]);
+        let objectives =
+            (0..units.len()).map(|k| losses[k] + scatter[k] + solved.lam * solved.cost[k]);
         let parity = if penalty.odd { Parity::Odd } else { Parity::Even };
         let in_units = |size: Option<f64>| size.map(|size| size * units[0]);
         Report {
@@ -98,8 +111,9 @@ impl Account<'_> {
                 Choice::Auto => penalty.length * inputs.unit,
             }),
             parity: (options.p < 2.0).then_some(parity),
-scale: if options.scale == Scale::Auto { Scale::Standard } else { options.scale }.to_string(),
-loss: options.loss.to_string(),
+            scale: if options.scale == Scale::Auto { Scale::Standard } else { options.scale }
+                .to_string(),
+            loss: options.loss.to_string(),
             rows: self.prepared.rows,
             points: sample.len(),
             features: sample.points.dim(),

@@ -114,12 +114,23 @@ impl Report {
             ("relative violation", self.violation, VIOLATION_TOL, too_tight),
             ("duality gap", self.gap, self.tol, smoother),
             ("relative residual", self.residual, self.tol, too_close),
-            ("sampling error", self.sampling_error, self.sampling_tol.unwrap_or(0.0), "use a larger lam or tol, or p = 1 or 2, which need no sampling"),
+            (
+                "sampling error",
+                self.sampling_error,
+                self.sampling_tol.unwrap_or(0.0),
+                "use a larger lam or tol, or p = 1 or 2, which need no sampling",
+            ),
         ];
-        measures.into_iter().filter(|_| !self.converged).find_map(|(measure, reached, tol, remedy)| {
-            let reached = Rounded(reached.filter(|&reached| reached.is_nan() || reached > tol)?);
-            Some(format!("the fit stopped at a {measure} of {reached}, above tol = {}; {remedy}", Rounded(tol)))
-        })
+        measures.into_iter().filter(|_| !self.converged).find_map(
+            |(measure, reached, tol, remedy)| {
+                let reached =
+                    Rounded(reached.filter(|&reached| reached.is_nan() || reached > tol)?);
+                Some(format!(
+                    "the fit stopped at a {measure} of {reached}, above tol = {}; {remedy}",
+                    Rounded(tol)
+                ))
+            },
+        )
     }
 }
 
@@ -147,9 +158,13 @@ impl fmt::Display for Report {
             self.directions.map(|directions| format!("{directions} directions")),
             self.degrees_of_freedom.map(|freedom| format!("{freedom:.1} degrees of freedom")),
         ];
-        let details: String = details.into_iter().flatten().map(|detail| format!(", {detail}")).collect();
+        let details: String =
+            details.into_iter().flatten().map(|detail| format!(", {detail}")).collect();
         line("model", format!("p = {}, {}{details}", self.p, self.operator))?;
-        line("data", format!("{} rows, {} features, scale {}", self.rows, self.features, self.scale))?;
+        line(
+            "data",
+            format!("{} rows, {} features, scale {}", self.rows, self.features, self.scale),
+        )?;
         line("loss", self.loss.clone())?;
         let origin = match self.lam_rule.as_str() {
             rule if rule.contains(':') => format!(", from {rule}"),

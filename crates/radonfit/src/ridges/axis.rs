@@ -41,17 +41,29 @@ pub fn order_of_sums(penalty: &Penalty) -> Option<usize> {
 
 impl Axis {
     pub fn new(penalty: &Penalty, splines: usize, step: f64, q: f64) -> Self {
-        let Some(order) = order_of_sums(penalty) else { return Self::tabulated(penalty, splines, step, q) };
+        let Some(order) = order_of_sums(penalty) else {
+            return Self::tabulated(penalty, splines, step, q);
+        };
         let count = splines - order;
         let offsets = (0..count).map(|k| step * (k as f64 - (count - 1) as f64 / 2.0)).collect();
         let (widths, sizes) = (vec![step; count], vec![1.0; count]);
-        Self { splines, step, offsets, widths, sizes, tail: 0, outer_terms: order, transform: Transform::Sums(order) }
+        Self {
+            splines,
+            step,
+            offsets,
+            widths,
+            sizes,
+            tail: 0,
+            outer_terms: order,
+            transform: Transform::Sums(order),
+        }
     }
 
     fn tabulated(penalty: &Penalty, splines: usize, step: f64, q: f64) -> Self {
         let (ridge, free, even) = (penalty.ridge(), penalty.null_order, (splines - 1) as f64 / 2.0);
         // Further out, the polynomial in a ridge would swamp the rest of it.
-        let extent = even.max(if penalty.operator.has_length() { penalty.length / step } else { 0.0 });
+        let extent =
+            even.max(if penalty.operator.has_length() { penalty.length / step } else { 0.0 });
         let far = extent * 10f64.powf((8.0 / (free + 1) as f64).min(3.0));
         let tail = (GROWTH * (far / GROWTH).asinh()).ceil() as usize;
         // Offsets lie half way between knots, where even a singular ridge is finite.
@@ -59,19 +71,25 @@ impl Axis {
         let place = |index: f64| step * knot(index - (total - 1) as f64 / 2.0, even);
         let knots: Vec<f64> = (0..total + 2).map(|i| place(i as f64 - 1.0)).collect();
         let offsets: Vec<f64> = (0..=total).map(|k| place(k as f64 - 0.5)).collect();
-        let mut widths: Vec<f64> = offsets.iter().map(|offset| {
-            step.hypot((offset.abs() - step * even).max(0.0) / GROWTH)
-        }).collect();
+        let mut widths: Vec<f64> = offsets
+            .iter()
+            .map(|offset| step.hypot((offset.abs() - step * even).max(0.0) / GROWTH))
+            .collect();
 
         let mut samples = Mat::from_fn(total + 2, total + 1, |i, k| knots[i] - offsets[k]);
         let even_deficit = if penalty.odd { 0.0 } else { deficit(&ridge, step) };
         for k in 0..=total {
             let column = samples.col_as_slice_mut(k);
             ridge.apply(0, 0.0, column);
-            let missed = if penalty.odd || widths[k] == step { even_deficit } else { deficit(&ridge, widths[k]) };
+            let missed = if penalty.odd || widths[k] == step {
+                even_deficit
+            } else {
+                deficit(&ridge, widths[k])
+            };
             column[k..k + 2].iter_mut().for_each(|sample| *sample += missed / 2.0);
         }
-        let powers = Mat::from_fn(total + 2, free, |i, n| (knots[i] / (step * even)).powi(n as i32));
+        let powers =
+            Mat::from_fn(total + 2, free, |i, n| (knots[i] / (step * even)).powi(n as i32));
         let inner = tail + 1..tail + 1 + splines;
         let trends = powers.get(inner.clone(), ..).qr().solve_lstsq(samples.get(inner, ..));
         add_product(samples.as_mut(), -1.0, powers.as_ref(), trends.as_ref());
@@ -79,11 +97,16 @@ impl Axis {
         let decay = (free + 1) as f64 - penalty.operator.order();
         [0, total].into_iter().for_each(|k| widths[k] += offsets[total] / (decay * q - 1.0));
 
-        let sharp = |i: usize, k| (8.0 * samples[(i + 1, k)] - samples[(i, k)] - samples[(i + 2, k)]) / 6.0;
-        let squares: Vec<f64> = (0..=total).map(|k| samples.get(tail + 1..tail + 1 + splines, k).squared_norm_l2()).collect();
+        let sharp =
+            |i: usize, k| (8.0 * samples[(i + 1, k)] - samples[(i, k)] - samples[(i + 2, k)]) / 6.0;
+        let squares: Vec<f64> = (0..=total)
+            .map(|k| samples.get(tail + 1..tail + 1 + splines, k).squared_norm_l2())
+            .collect();
         let largest = squares.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-        let kept: Vec<usize> = (0..=total).filter(|&k| squares[k] * widths[k] >= 1e-16 * largest * step).collect();
-        let keep = |values: &[f64], divisor: f64| kept.iter().map(|&k| values[k] / divisor).collect();
+        let kept: Vec<usize> =
+            (0..=total).filter(|&k| squares[k] * widths[k] >= 1e-16 * largest * step).collect();
+        let keep =
+            |values: &[f64], divisor: f64| kept.iter().map(|&k| values[k] / divisor).collect();
         Self {
             splines,
             step,
@@ -100,13 +123,19 @@ impl Axis {
     pub fn synthesise(&self, amplitudes: MatRef<'_, f64>, with_tails: bool) -> Mat<f64> {
         let order = match &self.transform {
             Transform::Matrix(all) if with_tails => return product(all.as_ref(), amplitudes),
-            Transform::Matrix(all) => return product(all.subrows(self.tail, self.splines), amplitudes),
+            Transform::Matrix(all) => {
+                return product(all.subrows(self.tail, self.splines), amplitudes);
+            }
             Transform::Sums(order) => *order,
         };
         let mut coefficients = Mat::zeros(self.splines, amplitudes.ncols());
         for (j, amplitudes) in amplitudes.col_iter().enumerate() {
             let column = &mut coefficients.col_as_slice_mut(j)[order..];
-            self.sharpen(order, amplitudes.try_as_col_major().expect("contiguous columns").as_slice(), column);
+            self.sharpen(
+                order,
+                amplitudes.try_as_col_major().expect("contiguous columns").as_slice(),
+                column,
+            );
             (0..order).for_each(|_| accumulate(column.iter_mut()));
         }
         coefficients
@@ -115,7 +144,9 @@ impl Axis {
     /// The adjoint: from inner products with the B-splines to those with the ridges.
     pub fn analyse(&self, mut sums: Mat<f64>) -> Mat<f64> {
         let order = match &self.transform {
-            Transform::Matrix(all) => return product(all.subrows(self.tail, self.splines).transpose(), sums.as_ref()),
+            Transform::Matrix(all) => {
+                return product(all.subrows(self.tail, self.splines).transpose(), sums.as_ref());
+            }
             Transform::Sums(order) => *order,
         };
         let mut correlations = Mat::zeros(self.offsets.len(), sums.ncols());
@@ -131,7 +162,10 @@ impl Axis {
     fn sharpen(&self, order: usize, values: &[f64], sharp: &mut [f64]) {
         let scale = libm::tgamma(order as f64) * self.step.powi(order as i32 - 1);
         let side = scale * (4 - order) as f64 / 24.0;
-        sharp.iter_mut().zip(values).for_each(|(sharp, value)| *sharp = (scale + 2.0 * side) * value);
+        sharp
+            .iter_mut()
+            .zip(values)
+            .for_each(|(sharp, value)| *sharp = (scale + 2.0 * side) * value);
         sharp.iter_mut().zip(&values[1..]).for_each(|(sharp, next)| *sharp -= side * next);
         sharp[1..].iter_mut().zip(values).for_each(|(sharp, before)| *sharp -= side * before);
     }
@@ -151,5 +185,8 @@ fn deficit(ridge: &Symmetric, step: f64) -> f64 {
     let rule: Vec<(f64, f64)> = graded(20.0, 36).into_iter().chain(samples).collect();
     let mut values: Vec<f64> = rule.iter().map(|(at, _)| at * step).collect();
     ridge.apply(0, 0.0, &mut values);
-    rule.iter().zip(values).map(|((at, weight), value)| 2.0 * weight * value * (-at * at / 10.0).exp()).sum()
+    rule.iter()
+        .zip(values)
+        .map(|((at, weight), value)| 2.0 * weight * value * (-at * at / 10.0).exp())
+        .sum()
 }

@@ -41,7 +41,11 @@ impl Resolution {
         };
         // A smooth ridge needs a few cells to its length, and gains quickly from more.
         let is_smooth = penalty.operator.growth() > 4.0;
-        let cells = if penalty.operator.has_length() { (6.0 / penalty.length).clamp(32.0, 256.0) } else { 40.0 };
+        let cells = if penalty.operator.has_length() {
+            (6.0 / penalty.length).clamp(32.0, 256.0)
+        } else {
+            40.0
+        };
         let more_cells = if is_smooth { more_cells.min(1.4) } else { more_cells };
         Self {
             directions: (directions as f64 * more_directions.powi(level as i32)) as usize,
@@ -53,7 +57,11 @@ impl Resolution {
     /// About the degrees of freedom of a model that this sampling does not distort.
     pub fn freedom(self, dim: usize) -> f64 {
         let dim = dim.max(1) as f64;
-        let by_directions = if dim > 1.0 { (self.directions as f64 / 1.5).powf(dim / (dim - 1.0)) } else { f64::MAX };
+        let by_directions = if dim > 1.0 {
+            (self.directions as f64 / 1.5).powf(dim / (dim - 1.0))
+        } else {
+            f64::MAX
+        };
         by_directions.min((self.cells as f64 / 2.0).powf(dim))
     }
 
@@ -85,32 +93,52 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn new(points: &Points, penalty: &Penalty, sphere: Sphere, cells: usize, settings: Settings, job: &Job) -> Result<Self> {
+    pub fn new(
+        points: &Points,
+        penalty: &Penalty,
+        sphere: Sphere,
+        cells: usize,
+        settings: Settings,
+        job: &Job,
+    ) -> Result<Self> {
         let (units, directions) = (&sphere.units, sphere.weights.len());
         let (len, dim) = (points.len(), points.dim());
-        let bytes = 8.0 * (directions as f64 * (8 * (cells + 100) + 3 * dim) as f64 + len as f64 * (2 * dim + 40) as f64);
+        let bytes = 8.0
+            * (directions as f64 * (8 * (cells + 100) + 3 * dim) as f64
+                + len as f64 * (2 * dim + 40) as f64);
         settings.budget.require(bytes, || format!("sampling {directions} directions"))?;
         let ranges = job.map(chunks(directions, BATCH), |batch| {
             let mut ranges = vec![(f64::MAX, f64::MIN); batch.len()];
             for rows in chunks(len, TILE) {
-                let projections = product(points.matrix().get(rows, ..), units.get(.., batch.clone()));
+                let projections =
+                    product(points.matrix().get(rows, ..), units.get(.., batch.clone()));
                 for (j, range) in ranges.iter_mut().enumerate() {
-                    let widen = |(low, high): (f64, f64), &t: &f64| (if t < low { t } else { low }, if t > high { t } else { high });
+                    let widen = |(low, high): (f64, f64), &t: &f64| {
+                        (if t < low { t } else { low }, if t > high { t } else { high })
+                    };
                     *range = projections.col_as_slice(j).iter().fold(*range, widen);
                 }
             }
             ranges
         })?;
-        let (middles, halves): (Vec<f64>, Vec<f64>) =
-            ranges.concat().into_iter().map(|(low, high)| ((high + low) / 2.0, (high - low) / 2.0)).unzip();
+        let (middles, halves): (Vec<f64>, Vec<f64>) = ranges
+            .concat()
+            .into_iter()
+            .map(|(low, high)| ((high + low) / 2.0, (high - low) / 2.0))
+            .unzip();
         let step = 2.0 * halves.iter().copied().fold(1e-3, f64::max) / cells as f64;
-        let axis = Axis::new(penalty, cells + 1 + 2 * MARGIN, step, settings.p / (settings.p - 1.0));
+        let axis =
+            Axis::new(penalty, cells + 1 + 2 * MARGIN, step, settings.p / (settings.p - 1.0));
         let middle = (axis.splines as f64 - 4.0) / 2.0;
         let plane = |i, j| if i < dim { units[(i, j)] / step } else { middle - middles[j] / step };
         Ok(Self {
             penalty: penalty.clone(),
             points: points.clone(),
-            coordinates: Mat::from_fn(len, dim + 1, |i, j| if j < dim { points.point(i)[j] } else { 1.0 }),
+            coordinates: Mat::from_fn(
+                len,
+                dim + 1,
+                |i, j| if j < dim { points.point(i)[j] } else { 1.0 },
+            ),
             planes: Mat::from_fn(dim + 1, directions, plane),
             axis,
             sphere,
@@ -123,14 +151,20 @@ impl Dictionary {
         self.middles.len()
     }
 
-    /// For each direction, the size of its part of `L_R f`, if `|g|` is capped at `peak`.
-    pub fn importance(&self, pull: &[f64], peak: f64, p: f64, job: &Job) -> Result<Vec<f64>, Stopped> {
+    /// For each direction, about the size of its part of `L_R f`, if `|g|` is capped at `peak`.
+    pub fn importance(
+        &self,
+        pull: &[f64],
+        peak: f64,
+        p: f64,
+        job: &Job,
+    ) -> Result<Vec<f64>, Stopped> {
         let mut g = self.analyse(pull, job)?;
         let size = |j| {
             let column = g.col_as_slice_mut(j);
             column.iter_mut().for_each(|g| *g = (g.abs() / peak).min(1.0));
             powers(column, p / (p - 1.0));
-            dot(column, &self.axis.widths).powf(crate::network::rounds::knob("EX", 0.7))
+            dot(column, &self.axis.widths).powf(0.8)
         };
         Ok((0..self.directions()).map(size).collect())
     }
@@ -141,7 +175,11 @@ impl Dictionary {
 
     /// Waking a thread costs more than a small pass.
     pub fn share(&self, job: &Job) -> Job {
-        if self.directions() * (self.points.len() + 8 * self.axis.splines) < 50_000 { job.serial() } else { job.clone() }
+        if self.directions() * (self.points.len() + 8 * self.axis.splines) < 50_000 {
+            job.serial()
+        } else {
+            job.clone()
+        }
     }
 
     /// `g`: a row for each offset and a column for each direction.
@@ -157,7 +195,10 @@ impl Dictionary {
                 }
             }
             let mut sums = Mat::zeros(self.axis.splines, batch.len());
-            moments.iter_mut().enumerate().for_each(|(j, moments)| moments.take_sums(sums.col_as_slice_mut(j)));
+            moments
+                .iter_mut()
+                .enumerate()
+                .for_each(|(j, moments)| moments.take_sums(sums.col_as_slice_mut(j)));
             out.transpose_mut().copy_from(self.axis.analyse(sums));
         })?;
         Ok(correlations)
@@ -196,7 +237,12 @@ impl Dictionary {
             coefficients.col_iter().flat_map(|column| column.iter().copied()).collect::<Vec<f64>>()
         })?;
         Ok(Profiles {
-            directions: self.sphere.units.col_iter().flat_map(|unit| unit.iter().map(move |entry| entry / step)).collect(),
+            directions: self
+                .sphere
+                .units
+                .col_iter()
+                .flat_map(|unit| unit.iter().map(move |entry| entry / step))
+                .collect(),
             offsets: self.middles.iter().map(|middle| middle / step).collect(),
             splines: splines + 2 * tail,
             tail,

@@ -69,7 +69,7 @@ struct Sampled {
 impl RidgeSolver {
     pub fn new(sample: &Sample, penalty: &Penalty, settings: Settings, job: &Job) -> Result<Self> {
         let Resolution { directions, cells, .. } = Resolution::at(0, sample.points.dim(), penalty);
-let sphere = Sphere::even(sample.points.dim(), directions, settings.seed);
+        let sphere = Sphere::even(sample.points.dim(), directions, settings.seed);
         Ok(Self {
             basis: Basis::of(sample, penalty.null_order, settings.budget, job)?,
             dictionary: Dictionary::new(&sample.points, penalty, sphere, cells, settings, job)?,
@@ -78,7 +78,8 @@ let sphere = Sphere::even(sample.points.dim(), directions, settings.seed);
             sample: sample.clone(),
             penalty: penalty.clone(),
             settings,
-            level: 0, validated: 0.0,
+            level: 0,
+            validated: 0.0,
         })
     }
 
@@ -88,13 +89,15 @@ let sphere = Sphere::even(sample.points.dim(), directions, settings.seed);
 
     fn move_to(&mut self, level: usize, job: &Job) -> Result<()> {
         if level != self.level {
-            let (Resolution { directions, cells, .. }, points) = (self.resolution(level), &self.sample.points);
+            let (Resolution { directions, cells, .. }, points) =
+                (self.resolution(level), &self.sample.points);
             let seed = self.settings.seed.wrapping_add(1000 * level as u64);
             let sphere = match points.dim() > 3 && self.dual.steps > 0 {
                 true => self.focus(directions, seed, job)?,
                 false => Sphere::even(points.dim(), directions, seed),
             };
-            self.dictionary = Dictionary::new(points, &self.penalty, sphere, cells, self.settings, job)?;
+            self.dictionary =
+                Dictionary::new(points, &self.penalty, sphere, cells, self.settings, job)?;
             self.level = level;
         }
         Ok(())
@@ -106,15 +109,24 @@ let sphere = Sphere::even(sample.points.dim(), directions, settings.seed);
         // Between the directions that shaped it, a pull may have much higher peaks.
         let peak = dictionary.analyse(pull, job)?.norm_max().max(f64::MIN_POSITIVE);
         let importance = dictionary.importance(pull, peak, settings.p, job)?;
-        let pool = dictionary.sphere.around(&importance, (count * 6).min(count + 100_000), seed, job)?;
-        let pool = Dictionary::new(&self.sample.points, penalty, pool, self.resolution(0).cells, *settings, job)?;
+        let pool =
+            dictionary.sphere.around(&importance, (count * 6).min(count + 100_000), seed, job)?;
+        let pool = Dictionary::new(
+            &self.sample.points,
+            penalty,
+            pool,
+            self.resolution(0).cells,
+            *settings,
+            job,
+        )?;
         Ok(pool.sphere.thinned(&pool.importance(pull, peak, settings.p, job)?, count))
     }
 
     /// The coarsest level that can express this many degrees of freedom.
     fn level_for(&self, freedom: f64) -> usize {
         let suffices = |&level: &usize| {
-            !self.is_possible(level + 2) || self.resolution(level).freedom(self.sample.points.dim()) >= freedom
+            !self.is_possible(level + 2)
+                || self.resolution(level).freedom(self.sample.points.dim()) >= freedom
         };
         (0..).find(suffices).unwrap_or(0)
     }
@@ -124,25 +136,39 @@ let sphere = Sphere::even(sample.points.dim(), directions, settings.seed);
     }
 
     /// Solves on the present sampling, to this relative gap.
-    fn solve_sampled(&mut self, terms: Option<&Terms>, lam: f64, gap: f64, job: &Job) -> Result<Sampled> {
+    fn solve_sampled(
+        &mut self,
+        terms: Option<&Terms>,
+        lam: f64,
+        gap: f64,
+        job: &Job,
+    ) -> Result<Sampled> {
         let Self { sample, basis, dictionary, dual, .. } = self;
         let (primal, gap, violation) = match terms {
             None => {
                 let squares = Squares { basis, targets: sample.values.col_as_slice(0), lam };
                 let floor = 1e-12 * sample.len() as f64;
-                let primal = dual.solve(dictionary, &squares, |objective| gap * objective.max(floor), job)?;
+                let primal =
+                    dual.solve(dictionary, &squares, |objective| gap * objective.max(floor), job)?;
                 let gap = primal.gap / primal.objective.max(floor);
                 (primal, gap, None)
             }
             Some(terms) => {
                 let goal = Goal { gap, lightest: 1e-7, heaviest: 1e8 };
-                let minimum = minimize(terms, self.fitted.clone(), goal, job, |Step { weights, targets, accuracy }| {
-                    dual.forget_weights();
-                    let squares = Squares { basis: &basis.reweighted(weights), targets: &targets, lam };
-                    let model = dual.solve(dictionary, &squares, |_| accuracy, job)?;
-                    let (fitted, penalty) = (model.fitted.clone(), lam * model.cost);
-                    Ok(Answer { model, fitted, pull: dual.pull.clone(), penalty, slack: 0.0 })
-                })?;
+                let minimum = minimize(
+                    terms,
+                    self.fitted.clone(),
+                    goal,
+                    job,
+                    |Step { weights, targets, accuracy }| {
+                        dual.forget_weights();
+                        let squares =
+                            Squares { basis: &basis.reweighted(weights), targets: &targets, lam };
+                        let model = dual.solve(dictionary, &squares, |_| accuracy, job)?;
+                        let (fitted, penalty) = (model.fitted.clone(), lam * model.cost);
+                        Ok(Answer { model, fitted, pull: dual.pull.clone(), penalty, slack: 0.0 })
+                    },
+                )?;
                 (minimum.answer.model, minimum.gap, terms.has_walls().then_some(minimum.violation))
             }
         };
@@ -157,7 +183,8 @@ let sphere = Sphere::even(sample.points.dim(), directions, settings.seed);
 
     /// Points like new data: some of the sample's, each moved about as far as they are apart.
     fn probes(&self) -> Points {
-        let (points, order) = (&self.sample.points, shuffled(self.sample.len(), self.settings.seed));
+        let (points, order) =
+            (&self.sample.points, shuffled(self.sample.len(), self.settings.seed));
         let pick = |index: usize| points.point(order[index % order.len()]);
         let reach = 0.7 * (order.len() as f64).powf(-1.0 / points.dim() as f64);
         let mut probes = Points::zeros(512, points.dim());
@@ -176,14 +203,16 @@ let sphere = Sphere::even(sample.points.dim(), directions, settings.seed);
             return self.dual.cross_validation_error().max(self.validated);
         }
         let residuals = self.sample.residuals(&self.fitted);
-        let sizes = residuals.col(0).iter().map(|r| r.abs()).zip(self.sample.weights.iter().copied());
+        let sizes =
+            residuals.col(0).iter().map(|r| r.abs()).zip(self.sample.weights.iter().copied());
         quantile(sizes, 0.68).unwrap_or(0.0).min(0.3)
     }
 }
 
 impl Solver for RidgeSolver {
     fn first_lam(&mut self, job: &Job) -> Result<f64> {
-        let squares = Squares { basis: &self.basis, targets: self.sample.values.col_as_slice(0), lam: 1.0 };
+        let squares =
+            Squares { basis: &self.basis, targets: self.sample.values.col_as_slice(0), lam: 1.0 };
         self.dual.first_lam(&self.dictionary, &squares, job)
     }
 
@@ -222,14 +251,18 @@ impl Solver for RidgeSolver {
             let values = sampled.function.values(&probes, job)?;
             // Each refinement at least halves the error, or triples the random directions.
             let error = earlier.map_or(1.0, |earlier| {
-                let changes: Vec<f64> = values.iter().zip(earlier).map(|(now, before)| now - before).collect();
+                let changes: Vec<f64> =
+                    values.iter().zip(earlier).map(|(now, before)| now - before).collect();
                 (dot(&changes, &changes) / changes.len() as f64).sqrt() / 2.0
             });
-            let allowed = self.settings.tol.unwrap_or_else(|| SAMPLING_TOL.max(self.noise(lam == 0.0) / 10.0));
-if std::env::var_os("LEV").is_some() { eprintln!("   level J {} err {error:.4} allowed {allowed:.4} steps {} dof {:.0}", self.dictionary.directions(), self.dual.steps, self.dual.freedom()); }
+            let allowed = self
+                .settings
+                .tol
+                .unwrap_or_else(|| SAMPLING_TOL.max(self.noise(lam == 0.0) / 10.0));
             let report = Report::of_gap(sampled.gap, sampled.violation, tol);
             let is_cheap = self.resolution(self.level + 1).operations(len) < CHEAP;
-            let is_done = error <= if is_cheap && dim <= 3 { SAMPLING_AIM.min(allowed) } else { allowed };
+            let is_done =
+                error <= if is_cheap && dim <= 3 { SAMPLING_AIM.min(allowed) } else { allowed };
             let is_feasible = report.converged || sampled.violation.is_none() || !is_cheap;
             if (is_done && is_feasible) || !self.is_possible(self.level + 1) {
                 let report = Report {
@@ -243,7 +276,14 @@ if std::env::var_os("LEV").is_some() { eprintln!("   level J {} err {error:.4} a
                     ..report
                 };
                 let (residuals, cost) = (self.sample.residuals(&self.fitted), vec![sampled.cost]);
-                return Ok(Solved { lam, function: sampled.function, residuals, cost, validation: Vec::new(), report });
+                return Ok(Solved {
+                    lam,
+                    function: sampled.function,
+                    residuals,
+                    cost,
+                    validation: Vec::new(),
+                    report,
+                });
             }
             earlier = Some(values);
             self.move_to(self.level + 1, job)?;

@@ -86,12 +86,24 @@ impl Norm<'_> {
             for j in block {
                 let change = change.col_as_slice(j);
                 z.clear();
-                z.extend(self.g.col_as_slice(j).iter().zip(change).map(|(g, change)| (g + length * change) * c.recip()));
+                z.extend(
+                    self.g
+                        .col_as_slice(j)
+                        .iter()
+                        .zip(change)
+                        .map(|(g, change)| (g + length * change) * c.recip()),
+                );
                 weighted.clone_from(&z);
                 powers(&mut weighted, self.q - 2.0);
-                weighted.iter_mut().zip(change.iter().zip(&self.dictionary.axis.widths)).for_each(|(power, (change, m))| *power *= change * m);
+                weighted
+                    .iter_mut()
+                    .zip(change.iter().zip(&self.dictionary.axis.widths))
+                    .for_each(|(power, (change, m))| *power *= change * m);
                 let share = self.dictionary.sphere.weights[j];
-sums = [sums[0] + share * dot(&weighted, &z), sums[1] + share * dot(&weighted, change)];
+                sums = [
+                    sums[0] + share * dot(&weighted, &z),
+                    sums[1] + share * dot(&weighted, change),
+                ];
             }
             sums
         })?;
@@ -101,34 +113,51 @@ sums = [sums[0] + share * dot(&weighted, &z), sums[1] + share * dot(&weighted, c
     /// `ln Σ measure · |g|^q`, which may be far beyond the range of the sum itself.
     fn ln_size(&self) -> Result<f64, Stopped> {
         let largest = self.g.norm_max().max(1e-200);
-        Ok((self.sums(&self.g, 0.0, largest)?[0] / largest).max(1e-300).ln() + self.q * largest.ln())
+        Ok((self.sums(&self.g, 0.0, largest)?[0] / largest).max(1e-300).ln()
+            + self.q * largest.ln())
     }
 
     /// The second derivative by each entry of `g`.
     fn curvatures(&self) -> Result<Mat<f64>, Stopped> {
         let mut curvatures = self.g.clone();
-        self.job.for_each(row_blocks(curvatures.as_mut().transpose_mut(), BLOCK), |(directions, block)| {
-            for (j, column) in directions.zip(block.transpose_mut().col_iter_mut()) {
-let factor = self.dictionary.sphere.weights[j] * (self.q - 1.0) / self.c;
-                let column = column.try_as_col_major_mut().expect("contiguous columns").as_slice_mut();
-                column.iter_mut().for_each(|g| *g *= self.c.recip());
-                powers(column, self.q - 2.0);
-                column.iter_mut().zip(&self.dictionary.axis.widths).for_each(|(power, width)| *power *= width * factor);
-            }
-        })?;
+        self.job.for_each(
+            row_blocks(curvatures.as_mut().transpose_mut(), BLOCK),
+            |(directions, block)| {
+                for (j, column) in directions.zip(block.transpose_mut().col_iter_mut()) {
+                    let factor = self.dictionary.sphere.weights[j] * (self.q - 1.0) / self.c;
+                    let column =
+                        column.try_as_col_major_mut().expect("contiguous columns").as_slice_mut();
+                    column.iter_mut().for_each(|g| *g *= self.c.recip());
+                    powers(column, self.q - 2.0);
+                    column
+                        .iter_mut()
+                        .zip(&self.dictionary.axis.widths)
+                        .for_each(|(power, width)| *power *= width * factor);
+                }
+            },
+        )?;
         Ok(curvatures)
     }
 }
 
 fn multiply(values: &mut Mat<f64>, factors: &Mat<f64>, scale: f64) {
     for j in 0..values.ncols() {
-        values.col_as_slice_mut(j).iter_mut().zip(factors.col_as_slice(j)).for_each(|(v, f)| *v *= f * scale);
+        values
+            .col_as_slice_mut(j)
+            .iter_mut()
+            .zip(factors.col_as_slice(j))
+            .for_each(|(v, f)| *v *= f * scale);
     }
 }
 
 impl Dual {
     pub fn new(len: usize, settings: Settings) -> Self {
-        Self { pull: vec![0.0; len], steps: 0, p: settings.p, preconditioner: Preconditioner::new(settings) }
+        Self {
+            pull: vec![0.0; len],
+            steps: 0,
+            p: settings.p,
+            preconditioner: Preconditioner::new(settings),
+        }
     }
 
     /// An estimate of the last solution's degrees of freedom.
@@ -138,7 +167,8 @@ impl Dual {
 
     /// The root mean square error of the last solution by generalised cross-validation, roughly.
     pub fn cross_validation_error(&self) -> f64 {
-        let error = (dot(&self.pull, &self.pull) / self.pull.len() as f64).sqrt() / self.preconditioner.stiffness;
+        let error = (dot(&self.pull, &self.pull) / self.pull.len() as f64).sqrt()
+            / self.preconditioner.stiffness;
         if error.is_finite() { error.clamp(0.0, 1.0) } else { 0.0 }
     }
 
@@ -147,21 +177,40 @@ impl Dual {
         self.preconditioner.discard();
     }
 
-    fn norm<'a>(&self, dictionary: &'a Dictionary, pull: &[f64], lam: f64, job: &Job) -> Result<Norm<'a>, Stopped> {
+    fn norm<'a>(
+        &self,
+        dictionary: &'a Dictionary,
+        pull: &[f64],
+        lam: f64,
+        job: &Job,
+    ) -> Result<Norm<'a>, Stopped> {
         let g = dictionary.analyse(pull, job)?;
-        Ok(Norm { dictionary, g, c: lam * self.p, q: self.p / (self.p - 1.0), job: dictionary.share(job) })
+        Ok(Norm {
+            dictionary,
+            g,
+            c: lam * self.p,
+            q: self.p / (self.p - 1.0),
+            job: dictionary.share(job),
+        })
     }
 
     /// The lam at which the ridges would take about a thirtieth of the polynomial's residual.
     pub fn first_lam(&self, dictionary: &Dictionary, squares: &Squares, job: &Job) -> Result<f64> {
         let pull = squares.first_pull();
         let norm = self.norm(dictionary, &pull, 1.0, job)?;
-        let ln_share = norm.ln_size()? - (0.03 * dot(&pull, &squares.residuals(&pull))).max(1e-200).ln();
+        let ln_share =
+            norm.ln_size()? - (0.03 * dot(&pull, &squares.residuals(&pull))).max(1e-200).ln();
         Ok(((ln_share / (norm.q - 1.0)).exp() / self.p).clamp(1e-12, 1e12))
     }
 
     /// Solves until the gap is below `allowed(objective)`, or rounding stops it.
-    pub fn solve(&mut self, dictionary: &Dictionary, squares: &Squares, allowed: impl Fn(f64) -> f64, job: &Job) -> Result<Primal> {
+    pub fn solve(
+        &mut self,
+        dictionary: &Dictionary,
+        squares: &Squares,
+        allowed: impl Fn(f64) -> f64,
+        job: &Job,
+    ) -> Result<Primal> {
         squares.basis.balance(&mut self.pull);
         let is_cold = dot(&self.pull, squares.targets) <= 0.0;
         if is_cold {
@@ -170,11 +219,20 @@ impl Dual {
         let mut norm = self.norm(dictionary, &self.pull, squares.lam, job)?;
         let q = norm.q;
         // A pull that is nearly right needs no stages.
-        let is_near = !is_cold && self.rescale(&mut norm, squares)?.abs() < 1.0 / q && q < 4.0 * EASY_EXPONENT;
+        let is_near = !is_cold
+            && self.rescale(&mut norm, squares)?.abs() < 1.0 / q
+            && q < 4.0 * EASY_EXPONENT;
         let stages = if is_near { 0 } else { (q / EASY_EXPONENT).log2().ceil().max(0.0) as i32 };
         for stage in (1..=if is_cold { stages } else { stages.min(2) }).rev() {
             norm.q = q / 2f64.powi(stage);
-            self.descend(&mut norm, squares, &|objective| allowed(objective).max(0.02 * objective.min(squares.targets.len() as f64)), job)?;
+            self.descend(
+                &mut norm,
+                squares,
+                &|objective| {
+                    allowed(objective).max(0.02 * objective.min(squares.targets.len() as f64))
+                },
+                job,
+            )?;
         }
         norm.q = q;
         self.descend(&mut norm, squares, &allowed, job)
@@ -182,7 +240,8 @@ impl Dual {
 
     /// Moves the pull to the best place on its own ray, and returns the logarithm of the factor.
     fn rescale(&mut self, norm: &mut Norm, squares: &Squares) -> Result<f64, Stopped> {
-        let (quadratic, linear) = (dot(&self.pull, &squares.residuals(&self.pull)), dot(&self.pull, squares.targets));
+        let (quadratic, linear) =
+            (dot(&self.pull, &squares.residuals(&self.pull)), dot(&self.pull, squares.targets));
         if !(linear > 0.0 && quadratic > 0.0) {
             return Ok(0.0);
         }
@@ -190,7 +249,8 @@ impl Dual {
         let ln_power = norm.ln_size()? - (norm.q - 1.0) * norm.c.ln();
         let mut ln_s = (linear / quadratic).ln().min((linear.ln() - ln_power) / (norm.q - 1.0));
         for _ in 0..30 {
-            let (first, second) = (quadratic * ln_s.exp(), (ln_power + (norm.q - 1.0) * ln_s).exp());
+            let (first, second) =
+                (quadratic * ln_s.exp(), (ln_power + (norm.q - 1.0) * ln_s).exp());
             ln_s -= (first + second - linear) / (first + (norm.q - 1.0) * second);
         }
         self.pull.iter_mut().for_each(|pull| *pull *= ln_s.exp());
@@ -198,7 +258,13 @@ impl Dual {
         Ok(ln_s)
     }
 
-    fn descend(&mut self, norm: &mut Norm, squares: &Squares, allowed: &dyn Fn(f64) -> f64, job: &Job) -> Result<Primal> {
+    fn descend(
+        &mut self,
+        norm: &mut Norm,
+        squares: &Squares,
+        allowed: &dyn Fn(f64) -> f64,
+        job: &Job,
+    ) -> Result<Primal> {
         self.rescale(norm, squares)?;
         let (mut length, mut least, mut stalls) = (0.0f64, f64::INFINITY, 0);
         for step in 0.. {
@@ -206,34 +272,58 @@ impl Dual {
             let (primal, mismatch) = self.primal(norm, &curvatures, squares, job)?;
             let enough = allowed(primal.objective);
             // A full step that gains nothing has met rounding.
-            stalls = if primal.gap < 0.7 * least { 0 } else { stalls + usize::from((length - 1.0).abs() < 0.2) };
+            stalls = if primal.gap < 0.7 * least {
+                0
+            } else {
+                stalls + usize::from((length - 1.0).abs() < 0.2)
+            };
             least = least.min(primal.gap);
             if primal.gap <= enough || !primal.gap.is_finite() || stalls > 4 || step == MOST_STEPS {
                 return Ok(primal);
             }
             self.preconditioner.refresh(norm.dictionary, &curvatures, norm.q, squares, job)?;
-            let forcing = if (length - 1.0).abs() < 0.1 && primal.gap < 0.5 * primal.objective { 0.03 } else { 0.15 };
-            let direction = self.newton_direction(norm, &curvatures, squares, mismatch, forcing, enough / 3.0, job)?;
+            let forcing = if (length - 1.0).abs() < 0.1 && primal.gap < 0.5 * primal.objective {
+                0.03
+            } else {
+                0.15
+            };
+            let direction = self.newton_direction(
+                norm,
+                &curvatures,
+                squares,
+                mismatch,
+                forcing,
+                enough / 3.0,
+                job,
+            )?;
             let change = norm.dictionary.analyse(&direction, job)?;
             length = self.line_search(norm, &change, squares, &direction)?;
-            if std::env::var_os("TRACE").is_some() { eprintln!("  J {} q {:.1} gap {:.2e} len {:.3} prod {} r {} dof {:.0}", norm.dictionary.directions(), norm.q, primal.gap / primal.objective, length, self.preconditioner.products, self.preconditioner.rank, self.preconditioner.freedom); }
             if length == 0.0 {
                 return Ok(primal);
             }
             add_scaled(&mut self.pull, length, &direction);
-            (0..change.ncols()).for_each(|j| add_scaled(norm.g.col_as_slice_mut(j), length, change.col_as_slice(j)));
+            (0..change.ncols()).for_each(|j| {
+                add_scaled(norm.g.col_as_slice_mut(j), length, change.col_as_slice(j))
+            });
             self.steps += 1;
         }
         unreachable!("the loop returns within its budget")
     }
 
     /// The function of the present pull, and how far its residuals are from that pull's.
-    fn primal(&self, norm: &Norm, curvatures: &Mat<f64>, squares: &Squares, job: &Job) -> Result<(Primal, Vec<f64>)> {
+    fn primal(
+        &self,
+        norm: &Norm,
+        curvatures: &Mat<f64>,
+        squares: &Squares,
+        job: &Job,
+    ) -> Result<(Primal, Vec<f64>)> {
         let mut amplitudes = norm.g.clone();
         multiply(&mut amplitudes, curvatures, (norm.q - 1.0).recip());
         let sum = norm.dictionary.synthesise(&amplitudes, job)?;
         let mut residuals = squares.residuals(&self.pull);
-        let mut mismatch: Vec<f64> = (0..sum.len()).map(|i| squares.targets[i] - residuals[i] - sum[i]).collect();
+        let mut mismatch: Vec<f64> =
+            (0..sum.len()).map(|i| squares.targets[i] - residuals[i] - sum[i]).collect();
         let coefficients = squares.detrend(&mut mismatch);
         add_scaled(&mut residuals, 1.0, &mismatch);
         let trend = &squares.basis.values * &coefficients;
@@ -252,7 +342,16 @@ impl Dual {
 
     /// Solves the Newton system to the relative accuracy `forcing`, or until the gap would be `enough`.
     #[allow(clippy::too_many_arguments)]
-    fn newton_direction(&mut self, norm: &Norm, curvatures: &Mat<f64>, squares: &Squares, mut rest: Vec<f64>, forcing: f64, enough: f64, job: &Job) -> Result<Vec<f64>> {
+    fn newton_direction(
+        &mut self,
+        norm: &Norm,
+        curvatures: &Mat<f64>,
+        squares: &Squares,
+        mut rest: Vec<f64>,
+        forcing: f64,
+        enough: f64,
+        job: &Job,
+    ) -> Result<Vec<f64>> {
         let (mut solution, mut search) = (vec![0.0; rest.len()], vec![0.0; rest.len()]);
         let (mut first, mut previous) = (0.0f64, f64::INFINITY);
         for _ in 0..MOST_PRODUCTS {
@@ -262,7 +361,10 @@ impl Dual {
             if energy.is_nan() || energy <= forcing * forcing * first.abs() {
                 break;
             }
-            search.iter_mut().zip(guess).for_each(|(search, guess)| *search = guess + energy / previous * *search);
+            search
+                .iter_mut()
+                .zip(guess)
+                .for_each(|(search, guess)| *search = guess + energy / previous * *search);
             previous = energy;
             let mut amplitudes = norm.dictionary.analyse(&search, job)?;
             multiply(&mut amplitudes, curvatures, 1.0);
@@ -283,10 +385,17 @@ impl Dual {
     }
 
     /// A length at which the slope along `direction` has nearly vanished; 0 if it is not downhill.
-    fn line_search(&self, norm: &Norm, change: &Mat<f64>, squares: &Squares, direction: &[f64]) -> Result<f64> {
+    fn line_search(
+        &self,
+        norm: &Norm,
+        change: &Mat<f64>,
+        squares: &Squares,
+        direction: &[f64],
+    ) -> Result<f64> {
         let mut rest = squares.residuals(&self.pull);
         add_scaled(&mut rest, -1.0, squares.targets);
-        let (linear, quadratic) = (dot(direction, &rest), dot(direction, &squares.residuals(direction)));
+        let (linear, quadratic) =
+            (dot(direction, &rest), dot(direction, &squares.residuals(direction)));
         let slopes = |length: f64| -> Result<(f64, f64)> {
             let [first, second] = norm.sums(change, length, norm.c)?;
             Ok((linear + length * quadratic + first, quadratic + second * (norm.q - 1.0) / norm.c))
@@ -299,8 +408,11 @@ impl Dual {
             }
             (low, high) = if slope < 0.0 { (length, high) } else { (low, length) };
             // Far up a high power, Newton's steps only creep.
-            let newton = Some(length - slope / curvature).filter(|&next| low < next && next < high && slope < -2.0 * start);
-            length = newton.unwrap_or(if low > 0.0 { (low * high).sqrt() } else { high / 3.0 }).min(3.0 * length);
+            let newton = Some(length - slope / curvature)
+                .filter(|&next| low < next && next < high && slope < -2.0 * start);
+            length = newton
+                .unwrap_or(if low > 0.0 { (low * high).sqrt() } else { high / 3.0 })
+                .min(3.0 * length);
         }
         Ok(low)
     }

@@ -44,7 +44,10 @@ pub fn reach_bound(
         let solved = solver.solve(at.exp(), job)?;
         let (reached, converged) = (ratio(&solved), solved.report.converged);
         let rank = |ratio: f64| (ratio > 1.0, (ratio - 1.0).abs());
-        if kept.as_ref().is_none_or(|(_, best)| rank(reached) < rank(*best) && (converged || *best > 1.0)) {
+        if kept
+            .as_ref()
+            .is_none_or(|(_, best)| rank(reached) < rank(*best) && (converged || *best > 1.0))
+        {
             kept = Some((solved, reached));
         }
         let miss = sign * (reached.max(1e-30).ln() + closeness / 2.0);
@@ -56,13 +59,15 @@ pub fn reach_bound(
         let is_slow = earlier.is_some_and(|(_, missed)| miss.abs() > 0.7 * missed.abs());
         earlier = Some((at, miss));
         let next = match bracket {
-            [Some(low), Some(high)] => {
-                secant.filter(|&next| low < next && next < high && !is_slow).unwrap_or((low + high) / 2.0)
-            }
+            [Some(low), Some(high)] => secant
+                .filter(|&next| low < next && next < high && !is_slow)
+                .unwrap_or((low + high) / 2.0),
             // Less smoothing would only fail worse.
             [None, _] if !converged => break,
             _ => {
-                let wanted = secant.map(|next| 1.2 * (at - next) * miss.signum()).filter(|&length| length > 0.0);
+                let wanted = secant
+                    .map(|next| 1.2 * (at - next) * miss.signum())
+                    .filter(|&length| length > 0.0);
                 stride *= 1.5;
                 (at - miss.signum() * wanted.unwrap_or(stride).min(stride)).clamp(lowest, highest)
             }

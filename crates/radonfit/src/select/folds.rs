@@ -64,8 +64,13 @@ pub fn cross_validate(
     let count = (ENOUGH_HELD_OUT * parts).div_ceil(sample.len()).min(parts);
     let mut folds = Vec::new();
     for fold in 0..count {
-        let (held, kept): (Vec<usize>, Vec<usize>) = (0..sample.len()).partition(|&i| order[i] % parts == fold);
-        let solver = whole.on_part(&sample.select(&kept), settings.seed.wrapping_add(fold as u64 + 1), job)?;
+        let (held, kept): (Vec<usize>, Vec<usize>) =
+            (0..sample.len()).partition(|&i| order[i] % parts == fold);
+        let solver = whole.on_part(
+            &sample.select(&kept),
+            settings.seed.wrapping_add(fold as u64 + 1),
+            job,
+        )?;
         folds.push(Fold { solver, sample: sample.select(&held), held });
     }
     let method = match count == parts {
@@ -93,7 +98,13 @@ pub fn cross_validate(
             held_out.extend(fold.held.iter().copied().zip(values.iter().copied()));
         }
         let error = if error.is_nan() { f64::INFINITY } else { error / weight };
-        Ok(Best { error, bulk: bulk / weight, function: results.swap_remove(0).1, held_out, method: method.clone() })
+        Ok(Best {
+            error,
+            bulk: bulk / weight,
+            function: results.swap_remove(0).1,
+            held_out,
+            method: method.clone(),
+        })
     };
 
     let lams = (0..MOST_STEPS).map(|index| first * step.powi(index as i32));
@@ -118,14 +129,19 @@ pub fn cross_validate(
         }
         // Before the first gain, the path may still be crossing the plateau of the polynomial.
         let patience = if last_gain.0 == 0 { 6 } else { 3 };
-        if index >= last_gain.0 + patience || (last_gain.0 > 0 && index >= last_gain.0 + 2 && has_risen) {
+        if index >= last_gain.0 + patience
+            || (last_gain.0 > 0 && index >= last_gain.0 + 2 && has_risen)
+        {
             break;
         }
     }
     // Between coarse steps, the bottom of a parabola is a better guess than the best of them.
-    if let Some(around) = validated.curve.windows(3).find(|three| three[1].lam == validated.lam && step < 0.5) {
+    if let Some(around) =
+        validated.curve.windows(3).find(|three| three[1].lam == validated.lam && step < 0.5)
+    {
         let shift = vertex([around[2], around[1], around[0]]);
-        validated.lam *= Some(shift).filter(|shift| shift.abs() < -step.ln() / 2.0).unwrap_or(0.0).exp();
+        validated.lam *=
+            Some(shift).filter(|shift| shift.abs() < -step.ln() / 2.0).unwrap_or(0.0).exp();
     }
     Ok(validated)
 }

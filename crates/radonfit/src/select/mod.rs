@@ -6,9 +6,9 @@ pub mod penalty;
 pub mod pilot;
 pub mod threshold;
 
-use rand::{RngExt, SeedableRng};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
 
 use crate::Result;
 
@@ -76,7 +76,11 @@ pub fn scan(
 }
 
 /// Goes downhill from a good `start` by factors of `step`, until the error rises or levels out.
-pub fn descend(start: f64, step: f64, attempt: &mut impl FnMut(f64) -> Result<Trial>) -> Result<Vec<Trial>> {
+pub fn descend(
+    start: f64,
+    step: f64,
+    attempt: &mut impl FnMut(f64) -> Result<Trial>,
+) -> Result<Vec<Trial>> {
     const MOST_STEPS: usize = 16;
     let mut trials = vec![attempt(start)?];
     for factor in [step, step.recip()] {
@@ -85,7 +89,9 @@ pub fn descend(start: f64, step: f64, attempt: &mut impl FnMut(f64) -> Result<Tr
             let next = attempt(last.lam * factor)?;
             trials.push(next);
             let is_escaping = factor > 1.0 && last.error.is_infinite();
-            if !(next.error < 0.9999 * last.error || is_escaping) || (next.freedom > 0.99 && next.error > 0.998 * last.error) {
+            if !(next.error < 0.9999 * last.error || is_escaping)
+                || (next.freedom > 0.99 && next.error > 0.998 * last.error)
+            {
                 break;
             }
             last = next;

@@ -42,10 +42,13 @@ pub fn candidates(prepared: &Prepared, options: &Options, points: usize) -> Resu
         }
         (Choice::Fixed(operator), Choice::Fixed(length)) if operator.has_length() => {
             if !(unit / LENGTH_RANGE..=unit * LENGTH_RANGE).contains(&length) {
-                let expected = format!("within a factor of 1e6 of {unit:.3e}, the size of the scaled inputs");
+                let expected =
+                    format!("within a factor of 1e6 of {unit:.3e}, the size of the scaled inputs");
                 return Err(Error::bad_option("length", length, expected));
             }
-            return Ok(Candidates::Operators(vec![penalty(operator.clone())?.with_length(length / unit)]));
+            return Ok(Candidates::Operators(vec![
+                penalty(operator.clone())?.with_length(length / unit),
+            ]));
         }
         (Choice::Fixed(operator), _) => vec![operator.clone()],
         (Choice::Auto, _) if options.p < 2.0 => vec![Operator::RELU],
@@ -97,7 +100,9 @@ pub fn choose(prepared: &Prepared, options: &Options, job: &Job) -> Result<Penal
     for (factor, most) in [(0.5, 5), (2.0, 3)] {
         for _ in 0..most {
             let next = leader.with_length(leader.length * factor);
-            let Some(best) = validate(&next)?.filter(|best| best.beats(error, MARGIN / 3.0)) else { break };
+            let Some(best) = validate(&next)?.filter(|best| best.beats(error, MARGIN / 3.0)) else {
+                break;
+            };
             (leader, error) = (next, best.error);
         }
         if leader.length != first.length {

@@ -37,7 +37,12 @@ pub fn patches(points: &Points, count: usize, seed: u64) -> Vec<usize> {
         };
         // Points are sorted, so starting at the centre tightens the bound soonest.
         for i in (centre..points.len()).chain((0..centre).rev()) {
-            let square: f64 = points.point(i).iter().zip(points.point(centre)).map(|(a, b)| (a - b) * (a - b)).sum();
+            let square: f64 = points
+                .point(i)
+                .iter()
+                .zip(points.point(centre))
+                .map(|(a, b)| (a - b) * (a - b))
+                .sum();
             if square.to_bits() < bound {
                 near.push((square.to_bits(), i));
                 bound = if near.len() == 2 * size { trim(&mut near) } else { bound };

@@ -20,13 +20,24 @@ pub fn huber_threshold(data: &Dataset, options: &Options, job: &Job) -> Result<f
     job.stage("measuring the noise");
     let sample = pilot(&prepared.sample, 800, settings.seed);
     let operator = if sample.points.dim() > 3 { Operator::LINEAR } else { Operator::CUBIC };
-    let mut solver = solver::new(&sample, &Penalty::new(operator, Parity::Auto, &sample)?, settings, true, job)?;
-    let held_out = cross_validate(&mut *solver, &sample, None, settings, job)?.best.map(|best| best.held_out);
+    let mut solver =
+        solver::new(&sample, &Penalty::new(operator, Parity::Auto, &sample)?, settings, true, job)?;
+    let held_out =
+        cross_validate(&mut *solver, &sample, None, settings, job)?.best.map(|best| best.held_out);
     let mut predictions = vec![None; sample.len()];
-    held_out.into_iter().flatten().for_each(|(point, prediction)| predictions[point] = Some(prediction));
-    let rows = sample.terms.iter().flat_map(|terms| &terms.kinks).filter(|k| k.kink.left.is_finite() && k.kink.right.is_finite());
-    let residuals = rows.filter_map(|row| Some(((row.kink.at - predictions[row.point]?).abs(), row.weight)));
+    held_out
+        .into_iter()
+        .flatten()
+        .for_each(|(point, prediction)| predictions[point] = Some(prediction));
+    let rows = sample
+        .terms
+        .iter()
+        .flat_map(|terms| &terms.kinks)
+        .filter(|k| k.kink.left.is_finite() && k.kink.right.is_finite());
+    let residuals =
+        rows.filter_map(|row| Some(((row.kink.at - predictions[row.point]?).abs(), row.weight)));
     // Where most values are fitted exactly, any small threshold will do.
-    let deviation = quantile(residuals, 0.5).map_or(1.0, |median| (median / NORMAL_MEDIAN).max(1e-6));
+    let deviation =
+        quantile(residuals, 0.5).map_or(1.0, |median| (median / NORMAL_MEDIAN).max(1e-6));
     Ok(DEVIATIONS * deviation * prepared.targets[0].unit)
 }

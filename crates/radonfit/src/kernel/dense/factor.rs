@@ -79,7 +79,7 @@ impl Assembly<'_> {
             }
         }
         let at_zero = self.system.radial.value(0.0);
-let scale = |entry: f64| (entry + at_zero).sqrt().recip();
+        let scale = |entry: f64| (entry + at_zero).sqrt().recip();
         diagonal.into_iter().map(|entry| Some(scale(entry)).filter(|s| s.is_normal())).collect()
     }
 

@@ -98,7 +98,9 @@ impl System {
         let sampled = (leave_out == LeaveOut::Some && self.sampled > 0).then_some(self.sampled);
         let share = if sampled.is_some() || leave_out == LeaveOut::None { 1.0 } else { 0.5 };
         let finish = |mut solution: Solution, factor: Factor| {
-            if leave_out != LeaveOut::None { solution.inverse_diagonal = factor.inverse_diagonal(sampled, job, share)?; }
+            if leave_out != LeaveOut::None {
+                solution.inverse_diagonal = factor.inverse_diagonal(sampled, job, share)?;
+            }
             Ok(Solution { factor: Some(factor), ..solution })
         };
 
@@ -121,7 +123,8 @@ impl System {
 
     /// A factor in the least precision that has one.
     pub fn rough_factor(&self, problem: &Problem, lam: f64, job: &Job) -> Result<Factor> {
-        let single = (self.coarse > 0).then(|| Factor::new(self, problem, lam, Precision::Single, job, 0.0));
+        let single =
+            (self.coarse > 0).then(|| Factor::new(self, problem, lam, Precision::Single, job, 0.0));
         single.transpose()?.flatten().map_or_else(|| self.double_factor(problem, lam, job, 0.0), Ok)
     }
 
@@ -130,7 +133,9 @@ impl System {
         require_memory::<f64>(len, outputs, self.budget, job)?;
         // Rounding can leave the matrix indefinite. A shift cures that, and refinement undoes it.
         for shift in [0.0, 1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-3, 1.0] {
-            if let Some(factor) = Factor::new(self, problem, lam, Precision::Double { shift }, job, share)? {
+            if let Some(factor) =
+                Factor::new(self, problem, lam, Precision::Double { shift }, job, share)?
+            {
                 return Ok(factor);
             }
         }

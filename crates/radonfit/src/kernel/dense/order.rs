@@ -5,9 +5,9 @@ use radonfit_numerics::pairs::Sources;
 use radonfit_numerics::radial::Radial;
 use radonfit_numerics::{Job, Points};
 
+use crate::Result;
 use crate::polynomial::Basis;
 use crate::select::shuffled;
-use crate::Result;
 
 /// The last pivots give their entries of the inverse almost for nothing, so they are a sample.
 const SAMPLED: usize = 200;
@@ -39,7 +39,7 @@ impl Order {
     ) -> Result<Self> {
         let (len, terms) = basis.values.shape();
         let anchors = basis.anchors();
-let mut taken = vec![false; len];
+        let mut taken = vec![false; len];
         anchors.iter().for_each(|&i| taken[i] = true);
 
         let free = len - terms;

@@ -3,7 +3,6 @@
 use faer::Mat;
 use radonfit_numerics::Job;
 use radonfit_numerics::dense::{add_scaled, dot, norm, product, select_rows};
-use radonfit_numerics::multipole::knob;
 
 use super::products::Products;
 use super::{Preconditioner, System};
@@ -45,15 +44,35 @@ impl System {
         let mut accuracy = preconditioner.bearable_error(&problem.basis.weights);
         for k in 0..searches.ncols() {
             let values = problem.values.col_as_slice(k);
-            searches.col_as_slice_mut(k).copy_from_slice(&preconditioner.apply(&problem.basis, values, job)?);
+            searches.col_as_slice_mut(k).copy_from_slice(&preconditioner.apply(
+                &problem.basis,
+                values,
+                job,
+            )?);
             // That first guess has about the size of the solution, whose terms' errors add up at random.
             let size = norm(values) / (values.len() as f64).sqrt();
-            accuracy = accuracy.min(knob("FB", 0.7) * tol * size / searches.col(k).norm_l2());
+            accuracy = accuracy.min(0.45 * tol * size / searches.col(k).norm_l2());
         }
         let products = Products::new(&self.radial, &problem.points, accuracy, job)?;
-        solution.method = if products.are_approximate() { "iterative (multipole sums)" } else { "iterative (direct sums)" };
+        solution.method = if products.are_approximate() {
+            "iterative (multipole sums)"
+        } else {
+            "iterative (direct sums)"
+        };
         let images = solution.coefficients.clone();
-        Solving { problem, preconditioner, products, solution, searches, images, shift: self.shift(problem.points.len()), tol, seed: self.settings.seed, job }.run()
+        Solving {
+            problem,
+            preconditioner,
+            products,
+            solution,
+            searches,
+            images,
+            shift: self.shift(problem.points.len()),
+            tol,
+            seed: self.settings.seed,
+            job,
+        }
+        .run()
     }
 }
 
@@ -67,15 +86,19 @@ impl Solving<'_> {
                 self.job.advance((worst / least).ln() / self.tol.ln());
                 (least, last_gain) = (worst, steps);
             }
-            let is_last = worst <= ITERATION * self.tol || worst.is_infinite() || steps >= MOST_STEPS.min(last_gain + PATIENCE);
+            let is_last = worst <= ITERATION * self.tol
+                || worst.is_infinite()
+                || steps >= MOST_STEPS.min(last_gain + PATIENCE);
             // Inexact sums let the misfit drift from the truth.
             let is_due = self.products.accuracy().is_some() && steps % 4 == 1;
-            let drift = if is_last || is_due { self.drift(CHECKED[usize::from(is_last)])? } else { 0.0 };
-            if std::env::var_os("TRACE").is_some() { eprintln!("  step {steps} res {worst:.1e} drift {drift:.1e}"); }
-            let has_drifted = drift > SUMS * self.tol && (!is_last || worst.hypot(drift) > self.tol);
+            let drift =
+                if is_last || is_due { self.drift(CHECKED[usize::from(is_last)])? } else { 0.0 };
+            let has_drifted =
+                drift > SUMS * self.tol && (!is_last || worst.hypot(drift) > self.tol);
             if has_drifted && renewals < MOST_RENEWALS && worst.is_finite() {
                 // At the limit of rounding, one renewal is all that can help.
-                renewals = if self.products.accuracy().is_some() { renewals + 1 } else { MOST_RENEWALS };
+                renewals =
+                    if self.products.accuracy().is_some() { renewals + 1 } else { MOST_RENEWALS };
                 self.products.tighten((0.1 * self.tol / drift).min(0.2), self.job)?;
                 self.renew()?;
                 (least, last_gain) = (largest(&self.sizes(&self.solution.misfit)), steps);
@@ -88,8 +111,7 @@ impl Solving<'_> {
                 self.advance()?;
             }
         };
-        radonfit_numerics::job::tick("iterated");
-let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
+        let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
         Ok(Solution { residual, freedom: Some(self.degrees_of_freedom()?), ..self.solution })
     }
 
@@ -101,14 +123,23 @@ let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
     fn system_times(&self, a: &Mat<f64>, shift: f64) -> Result<Mat<f64>> {
         let (mut image, lam) = (self.products.apply(a, self.job)?, self.solution.lam);
         for k in 0..a.ncols() {
-            let ridge = a.col_as_slice(k).iter().zip(&self.problem.basis.weights).map(|(a, weight)| (lam / weight + shift) * a);
-            image.col_as_slice_mut(k).iter_mut().zip(ridge).for_each(|(image, ridge)| *image += ridge);
+            let ridge = a
+                .col_as_slice(k)
+                .iter()
+                .zip(&self.problem.basis.weights)
+                .map(|(a, weight)| (lam / weight + shift) * a);
+            image
+                .col_as_slice_mut(k)
+                .iter_mut()
+                .zip(ridge)
+                .for_each(|(image, ridge)| *image += ridge);
         }
         Ok(image)
     }
 
     fn renew(&mut self) -> Result<()> {
-        self.solution.misfit = &self.problem.values - self.system_times(&self.solution.coefficients, 0.0)?;
+        self.solution.misfit =
+            &self.problem.values - self.system_times(&self.solution.coefficients, 0.0)?;
         self.solution.polynomial = self.problem.basis.detrend(self.solution.misfit.as_mut());
         Ok(())
     }
@@ -122,7 +153,8 @@ let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
                 before.fill(0.0);
                 continue;
             }
-            let mut search = self.preconditioner.apply(basis, self.solution.misfit.col_as_slice(k), self.job)?;
+            let mut search =
+                self.preconditioner.apply(basis, self.solution.misfit.col_as_slice(k), self.job)?;
             let overlap = ratio(dot(&search, image), dot(before, image));
             add_scaled(&mut search, -overlap, before);
             before.copy_from_slice(&search);
@@ -132,7 +164,8 @@ let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
 
     fn advance(&mut self) -> Result<()> {
         self.images = self.system_times(&self.searches, self.shift)?;
-        let (trends, solution) = (self.problem.basis.detrend(self.images.as_mut()), &mut self.solution);
+        let (trends, solution) =
+            (self.problem.basis.detrend(self.images.as_mut()), &mut self.solution);
         for k in 0..trends.ncols() {
             let (search, image) = (self.searches.col_as_slice(k), self.images.col_as_slice(k));
             let length = ratio(dot(search, solution.misfit.col_as_slice(k)), dot(search, image));
@@ -148,13 +181,18 @@ let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
     fn drift(&self, count: usize) -> Result<f64> {
         let (Problem { points, basis, values, .. }, solution) = (self.problem, &self.solution);
         let rows = scattered(points.len(), count, self.seed);
-        let mut sums = self.products.direct(&solution.coefficients, &points.select(&rows), self.job)?;
-        sums += product(select_rows(basis.values.as_ref(), &rows).as_ref(), solution.polynomial.as_ref());
+        let mut sums =
+            self.products.direct(&solution.coefficients, &points.select(&rows), self.job)?;
+        sums += product(
+            select_rows(basis.values.as_ref(), &rows).as_ref(),
+            solution.polynomial.as_ref(),
+        );
         let mut errors = Mat::zeros(points.len(), values.ncols());
         let spread = (points.len() as f64 / rows.len() as f64).sqrt();
         for k in 0..values.ncols() {
             for (place, &i) in rows.iter().enumerate() {
-                errors[(i, k)] = spread * (values[(i, k)] - sums[(place, k)] - self.problem.residual(solution, i, k));
+                errors[(i, k)] = spread
+                    * (values[(i, k)] - sums[(place, k)] - self.problem.residual(solution, i, k));
             }
         }
         Ok(largest(&self.sizes(&errors)))
@@ -162,7 +200,7 @@ let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
 
     /// The trace of the smoother, from one random probe of the approximate inverse.
     fn degrees_of_freedom(&self) -> Result<f64> {
- let (basis, lam) = (&self.problem.basis, self.solution.lam);
+        let (basis, lam) = (&self.problem.basis, self.solution.lam);
         let len = basis.weights.len() as f64;
         if lam == 0.0 {
             return Ok(len);
@@ -174,7 +212,7 @@ let residual = largest(&self.sizes(&self.solution.misfit)).hypot(drift);
 }
 
 fn largest(sizes: &[f64]) -> f64 {
- sizes.iter().copied().fold(0.0, f64::max)
+    sizes.iter().copied().fold(0.0, f64::max)
 }
 
 fn ratio(above: f64, below: f64) -> f64 {

@@ -39,52 +39,83 @@ pub struct System {
 
 /// The earlier points that it takes to screen one from the rest.
 fn neighbours(penalty: &Penalty, dim: usize, terms: usize) -> usize {
+    let smoothness = penalty.smoothness().clamp(1.0, 3.0);
+    // Where products cost more, so may the inverse.
     let screen = match dim {
-        1 => 8.0,
-        2 => 14.0,
-        MAX_DIM => 50.0 / penalty.smoothness().clamp(1.0, 3.0).powf(0.6),
- _ => 110.0 / penalty.smoothness().clamp(1.0, 3.0).powf(0.6),
+        1 => 8.0 * smoothness,
+        2 => 14.0 * smoothness,
+        MAX_DIM => 52.0 + 12.0 * smoothness,
+        _ => 110.0,
     };
-    radonfit_numerics::multipole::knob("K", screen * penalty.smoothness().clamp(1.0, 3.0)) as usize + terms
+    screen as usize + terms
 }
 
 /// Fails unless there is room to solve on `len` points.
-pub fn require_memory(len: usize, dim: usize, outputs: usize, penalty: &Penalty, terms: usize, settings: Settings) -> Result<()> {
+pub fn require_memory(
+    len: usize,
+    dim: usize,
+    outputs: usize,
+    penalty: &Penalty,
+    terms: usize,
+    settings: Settings,
+) -> Result<()> {
     if terms > MOST_TERMS {
-        let (what, remedy) = ("the number of polynomial terms of the iterative solver".into(), "use a lower order");
+        let (what, remedy) =
+            ("the number of polynomial terms of the iterative solver".into(), "use a lower order");
         return Err(Error::PastLimit { what, found: terms as f64, limit: MOST_TERMS, remedy });
     }
     let vectors = 8.0 * len as f64 * (12 * outputs + 4 * dim + 3 * terms + 12) as f64;
-    let bytes = SparseInverse::bytes(len, neighbours(penalty, dim, terms), true) + vectors + Multipole::bytes(len);
+    let bytes = SparseInverse::bytes(len, neighbours(penalty, dim, terms), true)
+        + vectors
+        + Multipole::bytes(len);
     settings.budget.require(bytes, || format!("the iterative solver on {len} points"))
 }
 
 impl System {
     /// The system, and the order of the points that it needs.
-    pub fn new(points: &Points, basis: &Basis, penalty: &Penalty, settings: Settings, job: &Job) -> Result<(Self, Vec<usize>)> {
+    pub fn new(
+        points: &Points,
+        basis: &Basis,
+        penalty: &Penalty,
+        settings: Settings,
+        job: &Job,
+    ) -> Result<(Self, Vec<usize>)> {
         let count = neighbours(penalty, points.dim(), basis.len());
         let count = if settings.is_rough { count.min(16 + basis.len()) } else { count };
         let (order, pattern) = Pattern::new(points, &basis.anchors(), count, job)?;
-        Ok((Self { radial: penalty.radial(penalty.kernel_scale()), pattern, settings, inverse: Mutex::default() }, order))
+        Ok((
+            Self {
+                radial: penalty.radial(penalty.kernel_scale()),
+                pattern,
+                settings,
+                inverse: Mutex::default(),
+            },
+            order,
+        ))
     }
 
     /// About the rounding error of a sum over this many points, for coefficients of size 1. It is
     /// added to the diagonal, so that the system stays positive and what it swamps is left alone.
     fn shift(&self, len: usize) -> f64 {
-        radonfit_numerics::multipole::knob("SF", 0.3) * f64::EPSILON * self.radial.value(3.0).abs().max(self.radial.value(0.0)).max(1.0) * (len as f64).sqrt()
+        0.3 * f64::EPSILON
+            * self.radial.value(3.0).abs().max(self.radial.value(0.0)).max(1.0)
+            * (len as f64).sqrt()
     }
 
     /// A sparse inverse with a ridge that suits `lam`, and that ridge. A little of lam inside it
-    /// keeps close pairs from ruining it; much would spoil the screening.
+    /// keeps close pairs from ruining it, and smooth kernels need more; much would spoil the screening.
     fn inverse(&self, problem: &Problem, lam: f64, job: &Job) -> Result<(f64, Arc<SparseInverse>)> {
-        let share = radonfit_numerics::multipole::knob("L0", 1e-5);
-let mut cached = self.inverse.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = cached.take().filter(|(inside, _)| (1e-3 * share * lam..=(1e3 * share).min(0.9) * lam).contains(inside)) {
+        let share = if problem.penalty.operator.growth() > 3.0 { 3e-2 } else { 1e-3 };
+        let mut cached = self.inverse.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cached
+            .take()
+            .filter(|(inside, _)| (share / 20.0 * lam..=share * 20.0 * lam).contains(inside))
+        {
             return Ok(cached.insert(known).clone());
         }
         let (basis, inside) = (&problem.basis, share * lam);
         let least = self.shift(basis.weights.len());
-let ridges: Vec<f64> = basis.weights.iter().map(|weight| inside / weight + least).collect();
+        let ridges: Vec<f64> = basis.weights.iter().map(|weight| inside / weight + least).collect();
         let (variables, monomials) = basis.variables(&problem.points);
         let systems = LocalSystems {
             radial: &self.radial,

@@ -19,8 +19,18 @@ pub struct Products<'a> {
 }
 
 impl<'a> Products<'a> {
-    pub fn new(radial: &'a Radial, points: &'a Points, accuracy: f64, job: &Job) -> Result<Self, Stopped> {
-        let mut products = Self { radial, points, sources: Sources::new(points.coordinates(), points.dim()), plan: None };
+    pub fn new(
+        radial: &'a Radial,
+        points: &'a Points,
+        accuracy: f64,
+        job: &Job,
+    ) -> Result<Self, Stopped> {
+        let mut products = Self {
+            radial,
+            points,
+            sources: Sources::new(points.coordinates(), points.dim()),
+            plan: None,
+        };
         if points.dim() <= MAX_DIM && points.len() > FEW * points.dim() {
             products.plan(accuracy, job)?;
         }
@@ -29,7 +39,14 @@ impl<'a> Products<'a> {
 
     fn plan(&mut self, accuracy: f64, job: &Job) -> Result<(), Stopped> {
         self.plan = None;
-        let plan = Multipole::new(self.radial, self.points.dim(), self.points.coordinates(), None, accuracy, job)?;
+        let plan = Multipole::new(
+            self.radial,
+            self.points.dim(),
+            self.points.coordinates(),
+            None,
+            accuracy,
+            job,
+        )?;
         self.plan = Some((plan, accuracy));
         Ok(())
     }
@@ -40,7 +57,10 @@ impl<'a> Products<'a> {
 
     /// The accuracy of the kernel values, unless only rounding limits it.
     pub fn accuracy(&self) -> Option<f64> {
-        self.plan.as_ref().filter(|(plan, accuracy)| *accuracy > plan.finest_accuracy()).map(|(_, accuracy)| *accuracy)
+        self.plan
+            .as_ref()
+            .filter(|(plan, accuracy)| *accuracy > plan.finest_accuracy())
+            .map(|(_, accuracy)| *accuracy)
     }
 
     /// Makes the error this share of what it was, if it can.
@@ -62,7 +82,11 @@ impl<'a> Products<'a> {
     pub fn direct(&self, a: &Mat<f64>, targets: &Points, job: &Job) -> Result<Mat<f64>, Stopped> {
         let (mut sums, dim) = (Mat::zeros(targets.len(), a.ncols()), targets.dim());
         job.for_each(row_blocks(sums.as_mut(), 32), |(rows, mut block)| {
-            block += self.sources.sums(self.radial, a.as_ref(), &targets.coordinates()[rows.start * dim..rows.end * dim]);
+            block += self.sources.sums(
+                self.radial,
+                a.as_ref(),
+                &targets.coordinates()[rows.start * dim..rows.end * dim],
+            );
         })?;
         Ok(sums)
     }

@@ -26,26 +26,40 @@ impl System {
     /// The lam that smooths over about the spacing of the points.
     pub fn natural_lam(&self, problem: &Problem, job: &Job) -> Result<f64> {
         let inverse = self.inverse(problem, 0.0, job)?.1;
-        let lams = inverse.precisions().zip(&problem.basis.weights).map(|(precision, weight)| (weight / precision, 1.0));
+        let lams = inverse
+            .precisions()
+            .zip(&problem.basis.weights)
+            .map(|(precision, weight)| (weight / precision, 1.0));
         Ok(quantile(lams, 0.5).unwrap_or(1.0))
     }
 
     /// Holds out parts in turn until about `wanted` points have been.
-    pub fn hold_out(&self, problem: &Problem, lam: f64, wanted: usize, job: &Job) -> Result<HeldOut> {
-        let ((inside, inverse), weights) = (self.inverse(problem, lam, job)?, &problem.basis.weights);
+    pub fn hold_out(
+        &self,
+        problem: &Problem,
+        lam: f64,
+        wanted: usize,
+        job: &Job,
+    ) -> Result<HeldOut> {
+        let ((inside, inverse), weights) =
+            (self.inverse(problem, lam, job)?, &problem.basis.weights);
         let (len, outputs) = problem.values.shape();
         // The draw follows the given order, so that every operator is judged on the same points.
         let (draws, leverages) = (shuffled(len, self.settings.seed), problem.basis.leverages());
         let can_leave = |i: usize| i >= problem.basis.len() && leverages[i] < 0.5;
         let folds = job.map(0..(wanted * PARTS).div_ceil(len).min(PARTS), |fold| {
-            let held: Vec<usize> = (0..len).filter(|&i| draws[problem.order[i]] % PARTS == fold && can_leave(i)).collect();
+            let held: Vec<usize> = (0..len)
+                .filter(|&i| draws[problem.order[i]] % PARTS == fold && can_leave(i))
+                .collect();
             let mut kept = weights.clone();
             held.iter().for_each(|&i| kept[i] = 0.0);
             let (job, mut squares, mut largest) = (job.serial(), Vec::new(), 0f64);
             let smoother = Smoother::new(&inverse, kept, lam - inside, &job)?;
             for values in (0..outputs).map(|k| problem.values.col_as_slice(k)) {
                 let fit = smoother.predict(&inverse, values, &job)?;
-                squares.push(held.iter().map(|&i| weights[i] * (values[i] - fit[i]).powi(2)).sum::<f64>());
+                squares.push(
+                    held.iter().map(|&i| weights[i] * (values[i] - fit[i]).powi(2)).sum::<f64>(),
+                );
                 let size = |values: &[f64]| radonfit_numerics::dense::norm(values);
                 largest = largest.max(size(&inverse.apply(&fit, &job)?) / size(values));
             }
@@ -54,7 +68,10 @@ impl System {
         let folds = folds.into_iter().collect::<Result<Vec<_>>>()?;
         let weight: f64 = folds.iter().map(|fold| fold.1).sum();
         let error = |k: usize| folds.iter().map(|fold| fold.0[k]).sum::<f64>() / weight;
-        let resolved = inverse.precisions().zip(weights).map(|(precision, weight)| weight / (weight + lam * precision));
+        let resolved = inverse
+            .precisions()
+            .zip(weights)
+            .map(|(precision, weight)| weight / (weight + lam * precision));
         Ok(HeldOut {
             errors: (0..outputs).filter(|_| weight > 0.0).map(error).collect(),
             freedom: resolved.sum::<f64>() / len as f64,
