@@ -11,7 +11,6 @@ def loss_of(name, y, f):
     kind, _, parameter = name.partition(":")
     r, size = y - f, float(parameter or 0)
     if kind in ("logistic", "poisson"):
-        # radonfit's notes report this ridge.
         link = cp.logistic(f) if kind == "logistic" else cp.exp(f) + xlogy(y, y) - y
         return link - cp.multiply(y, f)
     return {
@@ -60,6 +59,6 @@ def solve(features, trend, y, weights, loss, lam, p, lower=None, upper=None):
         constraints.append(f == y if loss == "squared" else loss_of(loss, y, f) <= 0)
     total = weights @ loss_of(loss, y, f) + lam * penalty if lam else penalty
     problem = cp.Problem(cp.Minimize(total), constraints)
-    problem.solve(cp.CLARABEL)
+    problem.solve(cp.CLARABEL, max_step_fraction=0.9, static_regularization_constant=1e-7)
     assert problem.status == cp.OPTIMAL
     return problem.value, f.value

@@ -1,5 +1,6 @@
 """RadonRegressor as scikit-learn users expect it."""
 
+import math
 import pickle
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -26,7 +28,7 @@ both = pytest.mark.parametrize("p", [2, 1])
 
 
 @pytest.mark.filterwarnings("default", "error::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks([RadonRegressor(p=2), RadonRegressor(p=1)])
+@parametrize_with_checks([*map(RadonRegressor, [2, 1.5, 1]), RadonRegressor(loss="huber")])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -127,7 +129,7 @@ def with_cell(column, value):
         ({"scale": "robust"}, X, y, ValueError, "standard"),
         ({"n_threads": 0}, X, y, ValueError, "n_threads"),
         ({"memory_limit": "1kB"}, X, y, MemoryError, "memory_limit"),
-        ({"p": 1}, X, np.c_[y, y], ValueError, "one target"),
+        ({"p": 1}, X, np.c_[y, y], ValueError, "fit each in turn"),
         ({}, X, y[:-1], ValueError, "79 rows"),
         ({}, X[:, 0], y, ValueError, "Reshape"),
         ({}, X, y + 1j, ValueError, "Complex"),
@@ -148,8 +150,10 @@ def test_bad_input_is_named_and_keeps_the_earlier_fit(options, inputs, targets, 
 
 def test_a_problem_too_large_for_the_machine_is_refused():
     many = rng.random((3_000_000, 2))
+    with pytest.raises(ValueError, match="above the limit"):
+        RadonRegressor().fit(np.c_[many, many**2][::10], many[::10, 0])
     with pytest.raises(MemoryError, match=r"needs about \d+\.\d TB"):
-        RadonRegressor().fit(many, many[:, 0])
+        RadonRegressor(solver="direct").fit(many, many[:, 0])
 
 
 def test_bad_files_are_named(tmp_path):
@@ -171,3 +175,39 @@ def test_defaults_beat_a_linear_model_by_far_on_real_data(p, request):
     model = RadonRegressor(p=p).fit(inputs[:800], strength[:800])
     # Least squares scores about 0.6.
     assert model.score(inputs[800:], strength[800:]) > 0.87
+
+
+@pytest.mark.parametrize("p", [2, 1.5, 1])
+def test_a_python_symbol_is_not_needed_once_the_model_is_saved(p, tmp_path):
+    x = np.linspace(-2, 2, 40)[:, None]
+    options = {"p": p, "length": 0.5, "lam": 0.01}
+    named = RadonRegressor(operator="tanh", **options).fit(x, np.cos(x[:, 0]))
+    for sinh in [np.sinh, math.sinh]:
+        model = RadonRegressor(operator=lambda w, f=sinh: f(np.pi * w / 2) * 2 / np.pi, **options)
+        model.fit(x, np.cos(x[:, 0])).save(tmp_path / "m.radon")
+        loaded = load(tmp_path / "m.radon")
+        np.testing.assert_allclose(loaded.predict(x), named.predict(x), atol=1e-4)
+    with pytest.raises(ValueError, match="does not hold the symbol"):
+        loaded.fit(x, x[:, 0])
+    with pytest.raises(KeyError):
+        RadonRegressor(operator=lambda w: {}[w]).fit(x, x[:, 0])
+
+
+def test_a_network_of_any_activation_is_its_attributes():
+    x = np.random.default_rng(0).normal(size=(60, 2)) * [1, 50] + [0, 1000]
+    model = RadonRegressor(p=1, operator="softplus", loss="poisson").fit(x, np.abs(5 * x[:, 0]))
+    arguments = x @ model.directions_.T - model.offsets_
+    np.testing.assert_allclose(model.activation(arguments), np.logaddexp(0, arguments), atol=1e-12)
+    f = model.polynomial_(x) + np.logaddexp(0, arguments) @ model.coef_
+    assert len(model.coef_) > 0
+    np.testing.assert_allclose(model.predict(x, raw=True), f, atol=1e-8)
+    np.testing.assert_allclose(model.predict(x), np.exp(f), rtol=1e-8)
+
+
+def test_each_estimator_of_a_path_can_be_fitted_again():
+    x = np.random.default_rng(1).random((80, 2)) * [10, 1]
+    y = np.sin(x[:, 0]) * np.cos(x[:, 1])
+    path = RadonRegressor(operator="cubic").path(x, y)
+    assert len(path) > 5
+    for model in path[::3]:
+        np.testing.assert_allclose(clone(model).fit(x, y).predict(x), model.predict(x), atol=1e-8)

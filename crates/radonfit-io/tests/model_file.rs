@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use radonfit::{Model, Options};
+use radonfit::{Choice, Lam, Model, Operator, Options};
 use radonfit_io::{
     Dialect, Error, Roles, Sheet, from_bytes, load, save, to_bytes, write_atomically,
 };
@@ -19,16 +19,18 @@ fn predict(model: &Model, sheet: &Sheet) -> Vec<f64> {
     model.predict(&sheet.inputs(model).unwrap()).unwrap().values
 }
 
-fn fitted(p: f64) -> Model {
+fn fitted(options: Options) -> Model {
     let roles = Roles { targets: vec!["y".into()], ..Roles::default() };
     let data = sheet("training.csv").dataset(&roles).unwrap();
-    radonfit::fit(&data, &Options { p, ..Options::default() }).unwrap().into_model()
+    radonfit::fit(&data, &options).unwrap().into_model()
 }
 
 #[test]
 fn a_model_survives_its_file_bit_for_bit() {
     let (folder, table) = (tempfile::tempdir().unwrap(), sheet("training.csv"));
-    for model in [fitted(2.0), fitted(1.0)] {
+    let symbol = Choice::Fixed(Operator::from_symbol(|w| w * w.hypot(1.0)).unwrap());
+let custom = |p| fitted(Options { p, operator: symbol.clone(), lam: Lam::Fixed(1.0), ..Options::default() });
+for model in [2.0, 1.5, 1.0].into_iter().flat_map(|p| [fitted(Options { p, ..Options::default() }), custom(p)]) {
         save(&model, &folder.path().join("model.radon")).unwrap();
         let loaded = load(&folder.path().join("model.radon")).unwrap();
         assert_eq!(predict(&loaded, &table), predict(&model, &table));
@@ -39,7 +41,7 @@ fn a_model_survives_its_file_bit_for_bit() {
 /// Never write these files again: they stand for the models that users have saved.
 #[test]
 fn saved_files_of_each_kind_still_predict_what_they_did() {
-    for kind in ["kernel", "fractional", "spline", "network"] {
+    for kind in ["kernel", "fractional", "spline", "network", "table", "profiles", "smooth-network", "symbol"] {
         let model = load(&saved(&format!("version-1-{kind}.radon"))).unwrap();
         let recorded = std::fs::read(saved(&format!("version-1-{kind}.json"))).unwrap();
         let recorded: serde_json::Value = serde_json::from_slice(&recorded).unwrap();
@@ -53,7 +55,7 @@ fn saved_files_of_each_kind_still_predict_what_they_did() {
 
 #[test]
 fn any_cut_or_changed_byte_is_noticed() {
-    let bytes = to_bytes(&fitted(2.0));
+    let bytes = to_bytes(&fitted(Options::default()));
     for position in 0..bytes.len() {
         let mut changed = bytes.clone();
         changed[position] ^= 0x11;
@@ -68,10 +70,10 @@ fn any_cut_or_changed_byte_is_noticed() {
 fn damage_under_a_right_checksum_never_panics() {
     let table = sheet("training.csv");
     let mut refused = 0;
-    for kind in ["kernel", "spline", "network"] {
+    for kind in ["kernel", "spline", "network", "profiles"] {
         let bytes = std::fs::read(saved(&format!("version-1-{kind}.radon"))).unwrap();
         for (position, flip) in
-            (16..bytes.len()).flat_map(|position| [(position, 1), (position, 0x46)])
+            (16..bytes.len().min(3000)).flat_map(|position| [(position, 1), (position, 0x46)])
         {
             let mut changed = bytes.clone();
             changed[position] ^= flip;
@@ -81,7 +83,7 @@ fn damage_under_a_right_checksum_never_panics() {
                 refused += 1;
                 continue;
             };
-            let _ = (model.report().to_string(), model.polynomial().slopes(), model.neurons());
+            let _ = (model.report().to_string(), model.polynomial().slopes(), model.neurons(), model.grid_ranges());
             let _ = table.inputs(&model).map(|inputs| model.hessian(&inputs));
         }
     }

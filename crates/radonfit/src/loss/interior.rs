@@ -252,7 +252,9 @@ pub fn minimize<T>(
         let multipliers: Vec<f64> =
             path.states.iter().zip(&changes).map(|(state, change)| state.u + change).collect();
         let slack = answer.slack + terms.slack(&answer.fitted, &answer.pull, &multipliers);
-        let latest_size = (terms.total(&answer.fitted).1 + penalty).max(LEAST_SIZE * len);
+        let bulk = terms.total(&answer.fitted).1 + penalty;
+// No objective is below 0.
+let (slack, latest_size) = (if slack > bulk { bulk } else { slack }, bulk.max(LEAST_SIZE * len));
         let gap = Some(slack / latest_size).filter(|gap| gap.is_finite()).unwrap_or(f64::MAX);
         let latest =
             Minimum { violation: terms.violation(&answer.fitted), answer, multipliers, gap, steps };

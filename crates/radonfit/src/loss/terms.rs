@@ -164,18 +164,18 @@ impl Terms {
     /// The loss, and its bulk: the same with a cap on points that are far worse than most.
     /// Changes are judged against the bulk, so that outliers do not make them look small.
     pub fn total(&self, fitted: &[f64]) -> (f64, f64) {
-        let mut values: Vec<f64> =
-            self.evaluate(fitted).into_iter().map(|[value, ..]| value).collect();
-        let total = values.iter().sum();
-        let mut quantile = |share: f64| {
-            let rank = (share * values.len() as f64) as usize;
-            *values.select_nth_unstable_by(rank, f64::total_cmp).1
-        };
-        let cap = match self.loss.is_of_residual() && self.loss != Loss::Squared {
-            true => Some(10.0 * quantile(0.6)).filter(|&cap| cap > 1e-6).unwrap_or(3.0),
-            false => f64::INFINITY,
-        };
-        (total, values.iter().map(|value| value.min(cap)).sum())
+        let (values, cap) = self.capped(fitted);
+        (values.iter().sum(), values.iter().map(|value| value.min(cap)).sum())
+    }
+
+    /// The loss of each point, and the cap on those that the bulk counts.
+    fn capped(&self, fitted: &[f64]) -> (Vec<f64>, f64) {
+        let values: Vec<f64> = self.evaluate(fitted).into_iter().map(|[value, ..]| value).collect();
+        if !self.loss.is_of_residual() || self.loss == Loss::Squared {
+            return (values, f64::INFINITY);
+        }
+        let usual = *values.clone().select_nth_unstable_by(values.len() * 6 / 10, f64::total_cmp).1;
+        (values, if usual > 1e-7 { 10.0 * usual } else { 3.0 })
     }
 
     /// How far `fitted` is into forbidden ground, at worst.
@@ -191,13 +191,13 @@ impl Terms {
             .any(|k| k.kink.rounding == 0.0 && (k.kink.right - k.kink.left).is_infinite())
     }
 
-    /// The loss's part of the duality gap, `Σ E(f) + E*(−pull) + pull · f`.
+    /// The bulk's part of the duality gap, `Σ E(f) + E*(−pull) + pull · f`.
     ///
     /// `multipliers` suggest how the kinks at a point share its slope. What the kinks cannot take
     /// is charged to the curvature of the smooth part or, failing that, as if `f` could move by
     /// [`REACH`](Self::REACH). So this is an estimate.
     pub fn slack(&self, fitted: &[f64], pull: &[f64], multipliers: &[f64]) -> f64 {
-        let mut first = 0;
+        let (mut first, (values, cap)) = (0, self.capped(fitted));
         let at_point = |(point, [_, slope, curvature]): (usize, [f64; 3])| {
             let count = self.kinks[first..].iter().take_while(|kink| kink.point == point).count();
             let own = self.kinks[first..].iter().zip(&multipliers[first..]).take(count);
@@ -215,7 +215,8 @@ impl Terms {
                 }
                 slack + (excess.abs() * Self::REACH).min(excess * excess / (2.0 * curvature))
             };
-            charge(true).min(charge(false))
+            // An outlier counts as if it were nearer, which would leave the optimum where it is.
+charge(true).min(charge(false)) * (cap / values[point]).min(1.0)
         };
         self.smooth(fitted).into_iter().enumerate().map(at_point).sum()
     }

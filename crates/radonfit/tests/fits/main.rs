@@ -3,11 +3,16 @@
 mod awkward;
 mod derivatives;
 mod golden;
+mod iterative;
 mod kernel;
+mod losses;
 mod network;
+mod operators;
 mod refusals;
+mod rules;
+mod theorem;
 
-use radonfit::{Choice, Column, Dataset, Lam, Model, Operator, Options, Scale, Table};
+use radonfit::{Choice, Column, Dataset, Lam, Loss, Model, Operator, Options, Scale, Table};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -69,4 +74,15 @@ fn assert_close(got: &[f64], expected: &[f64], tolerance: f64) {
             "entry {i} is {got}, not {expected} ± {tolerance}"
         );
     }
+}
+
+/// An operator by name, at length 0.4 in the user's units.
+fn named(operator: &str, p: f64, lam: f64) -> Options {
+    let (operator, length) = (operator.parse().unwrap(), Choice::Fixed(0.4));
+    Options { p, operator, length, ..spline(2.0, lam) }
+}
+
+/// The root mean square difference.
+fn distance(left: &[f64], right: &[f64]) -> f64 {
+    (left.iter().zip(right).map(|(l, r)| (l - r).powi(2)).sum::<f64>() / left.len() as f64).sqrt()
 }

@@ -62,7 +62,7 @@ fn problems_past_a_limit_are_refused() {
     let limited = |p| Options { memory_limit: Some(Bytes(100_000_000)), ..defaults(p) };
     assert_refused(
         radonfit::fit(&data, &limited(2.0)),
-        "direct solver on 400000 points needs about",
+        "iterative solver on 400000 points needs about",
     );
     assert_refused(radonfit::fit(&data, &limited(1.0)), "raise memory_limit");
     let wide = random_rows(100, 40, 5);

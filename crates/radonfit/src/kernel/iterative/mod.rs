@@ -26,7 +26,9 @@ use crate::solver::Settings;
 use crate::{Error, Result};
 
 /// Beyond this many polynomial terms, the local systems would be as large as a direct solve.
-pub const MOST_TERMS: usize = 400;
+const MOST_TERMS: usize = 400;
+/// The cost of direct sums grows as the square of the points.
+const MOST_FOR_DIRECT_SUMS: usize = 250_000;
 
 /// The parts of the system that do not depend on lam.
 pub struct System {
@@ -63,6 +65,10 @@ pub fn require_memory(
         let (what, remedy) =
             ("the number of polynomial terms of the iterative solver".into(), "use a lower order");
         return Err(Error::PastLimit { what, found: terms as f64, limit: MOST_TERMS, remedy });
+    }
+    if dim > MAX_DIM && len > MOST_FOR_DIRECT_SUMS {
+        let (what, remedy) = ("the number of points, with more than 3 features,".into(), "fit a sample of the rows, or use p = 1");
+        return Err(Error::PastLimit { what, found: len as f64, limit: MOST_FOR_DIRECT_SUMS, remedy });
     }
     let vectors = 8.0 * len as f64 * (12 * outputs + 4 * dim + 3 * terms + 12) as f64;
     let bytes = SparseInverse::bytes(len, neighbours(penalty, dim, terms), true)
