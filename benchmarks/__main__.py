@@ -5,11 +5,13 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import accuracy, direct, interfaces, network
+from . import accuracy, direct, interfaces, large, network, operators
 
 SUITES = {
     "direct": direct.run,
+    "large": large.run,
     "network": network.run,
+    "operators": operators.run,
     "accuracy": accuracy.run,
     "interfaces": interfaces.run,
 }

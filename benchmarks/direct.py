@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import RBFInterpolator
@@ -24,6 +25,7 @@ CASES = [
 ]
 QUERIES = 20_000
 NOISE = 0.05
+DIRECT: dict[str, Any] = {"scale": "none", "solver": "direct"}
 
 
 def run() -> None:
@@ -42,8 +44,8 @@ def compare(n: int, d: int, operator: str) -> None:
     y = np.cos(5 * X[:, 0]) * np.exp(X[:, 1]) + np.sin(2 * X.sum(1))
     noisy = y + NOISE * rng.normal(size=n)
     theirs = partial(RBFInterpolator, X, y, kernel=operator.replace("plate", "plate_spline"))
-    ours = partial(RadonRegressor(operator=operator, lam=0, scale="none").fit, X, y)
-    automatic = partial(RadonRegressor(operator=operator, scale="none").fit, X, noisy)
+    ours = partial(RadonRegressor(operator=operator, lam=0, **DIRECT).fit, X, y)
+    automatic = partial(RadonRegressor(operator=operator, **DIRECT).fit, X, noisy)
 
     repeats = 7 if n <= 2000 else 3
     (their_fit, peer), (our_fit, model), (auto_fit, _) = race(

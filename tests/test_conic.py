@@ -45,7 +45,9 @@ def features(X, p):
     return conic.ridge_features(X, np.arange(-1, 1, step)) * step ** (1 - 1 / p)
 
 
-CASES = pytest.mark.parametrize(("p", "d", "tolerance"), [(2, 2, 1e-6), (1.5, 1, 1e-4), (1, 1, 1e-6)])
+CASES = pytest.mark.parametrize(
+    ("p", "d", "tolerance"), [(2, 2, 1e-6), (1.5, 1, 1e-4), (1, 1, 1e-6)]
+)
 
 
 @CASES
@@ -56,7 +58,9 @@ def test_every_loss_reaches_the_conic_optimum(loss, p, d, tolerance):
     model = RadonRegressor(p, operator="cubic", lam=0.03, loss=loss, scale="none").fit(X, y, w)
     assert model.objective_ == pytest.approx(expected, rel=tolerance)
     own_loss = w @ conic.loss_of(loss, y, model.predict(X, raw=True)).value
-    assert own_loss + 0.03 * model.report_["seminorm"] ** p == pytest.approx(expected, rel=tolerance)
+    assert own_loss + 0.03 * model.report_["seminorm"] ** p == pytest.approx(
+        expected, rel=tolerance
+    )
 
 
 @CASES
@@ -135,7 +139,9 @@ def test_defaults_in_the_plane_match_a_fine_grid(p):
         dual,
         np.zeros(len(G)),
         jac=lambda u: u / 2 - y @ free + G @ amplitudes(u),
-        hess=lambda u: np.eye(len(u)) / 2 + (G * np.abs(u @ G / c) ** (q - 2)) @ G.T * (q - 1) * measure / c,
+        hess=lambda u: (
+            np.eye(len(u)) / 2 + (G * np.abs(u @ G / c) ** (q - 2)) @ G.T * (q - 1) * measure / c
+        ),
         method="trust-exact",
         options={"gtol": 1e-7},
     )

@@ -143,7 +143,8 @@ fn operators_are_listed_and_taken() {
     let options = "--p 1.5 --operator tanh --length 2 --parity even --loss huber:1 --lam noise:0.5";
     let fit = radonfit(&folder, &format!("fit train.csv --target y --ignore z {options} --json"));
     let report: Value = serde_json::from_str(&fit.out).expect(&fit.errors);
-    let chosen = ["operator", "length", "parity", "loss", "lam_rule"].map(|key| report[key].to_string());
+    let chosen =
+        ["operator", "length", "parity", "loss", "lam_rule"].map(|key| report[key].to_string());
     assert_eq!(chosen.join(" "), r#""tanh" 2.0 "even" "huber:1" "noise:0.5""#);
 }
 
@@ -151,9 +152,11 @@ fn operators_are_listed_and_taken() {
 fn bounds_come_from_a_number_or_a_column() {
     let folder = workspace();
     fs::write(folder.path().join("t.csv"), "x,y,most\n0,-5,\n1,1,\n2,9,4\n3,3,\n4,4,\n").unwrap();
-    let fit = radonfit(&folder, "fit t.csv --target y --lam 1e-6 --lower -1 --upper most -o m.radon");
+    let fit =
+        radonfit(&folder, "fit t.csv --target y --lam 1e-6 --lower -1 --upper most -o m.radon");
     assert_eq!(fit.status, 0, "{}", fit.errors);
-    let values: Value = serde_json::from_str(&radonfit(&folder, "predict m.radon t.csv --json").out).unwrap();
+    let values: Value =
+        serde_json::from_str(&radonfit(&folder, "predict m.radon t.csv --json").out).unwrap();
     for (row, expected) in [-1.0, 1.0, 4.0, 3.0, 4.0].into_iter().enumerate() {
         assert!((values["prediction"][row].as_f64().unwrap() - expected).abs() < 1e-3);
     }
@@ -163,7 +166,8 @@ fn bounds_come_from_a_number_or_a_column() {
 fn a_path_prints_a_line_and_saves_a_model_for_each_lam() {
     let folder = workspace();
     let arguments = "path train.csv --target y --ignore z --lams 0.1,10 -o models";
-    let lines: Vec<String> = radonfit(&folder, arguments).out.lines().map(|line| line[..6].into()).collect();
+    let lines: Vec<String> =
+        radonfit(&folder, arguments).out.lines().map(|line| line[..6].into()).collect();
     assert_eq!(lines, ["model,", "1,10.0", "2,0.1,"]);
     assert!(radonfit(&folder, "inspect models/2.radon").out.contains("0.1"));
     assert!(radonfit(&folder, arguments).errors.contains("not empty"));

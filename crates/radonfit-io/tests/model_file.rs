@@ -29,8 +29,13 @@ fn fitted(options: Options) -> Model {
 fn a_model_survives_its_file_bit_for_bit() {
     let (folder, table) = (tempfile::tempdir().unwrap(), sheet("training.csv"));
     let symbol = Choice::Fixed(Operator::from_symbol(|w| w * w.hypot(1.0)).unwrap());
-let custom = |p| fitted(Options { p, operator: symbol.clone(), lam: Lam::Fixed(1.0), ..Options::default() });
-for model in [2.0, 1.5, 1.0].into_iter().flat_map(|p| [fitted(Options { p, ..Options::default() }), custom(p)]) {
+    let custom = |p| {
+        fitted(Options { p, operator: symbol.clone(), lam: Lam::Fixed(1.0), ..Options::default() })
+    };
+    for model in [2.0, 1.5, 1.0]
+        .into_iter()
+        .flat_map(|p| [fitted(Options { p, ..Options::default() }), custom(p)])
+    {
         save(&model, &folder.path().join("model.radon")).unwrap();
         let loaded = load(&folder.path().join("model.radon")).unwrap();
         assert_eq!(predict(&loaded, &table), predict(&model, &table));
@@ -41,7 +46,16 @@ for model in [2.0, 1.5, 1.0].into_iter().flat_map(|p| [fitted(Options { p, ..Opt
 /// Never write these files again: they stand for the models that users have saved.
 #[test]
 fn saved_files_of_each_kind_still_predict_what_they_did() {
-    for kind in ["kernel", "fractional", "spline", "network", "table", "profiles", "smooth-network", "symbol"] {
+    for kind in [
+        "kernel",
+        "fractional",
+        "spline",
+        "network",
+        "table",
+        "profiles",
+        "smooth-network",
+        "symbol",
+    ] {
         let model = load(&saved(&format!("version-1-{kind}.radon"))).unwrap();
         let recorded = std::fs::read(saved(&format!("version-1-{kind}.json"))).unwrap();
         let recorded: serde_json::Value = serde_json::from_slice(&recorded).unwrap();
@@ -83,7 +97,12 @@ fn damage_under_a_right_checksum_never_panics() {
                 refused += 1;
                 continue;
             };
-            let _ = (model.report().to_string(), model.polynomial().slopes(), model.neurons(), model.grid_ranges());
+            let _ = (
+                model.report().to_string(),
+                model.polynomial().slopes(),
+                model.neurons(),
+                model.grid_ranges(),
+            );
             let _ = table.inputs(&model).map(|inputs| model.hessian(&inputs));
         }
     }

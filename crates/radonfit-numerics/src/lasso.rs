@@ -10,14 +10,14 @@
 //! rounding in `G` and the small damping that keeps dependent columns solvable.
 //! Reference: Osborne, Presnell and Turlach, IMA J. Numer. Anal. 20 (2000).
 
-use faer::Mat;
+use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
+use faer::{Mat, Par};
 
 use crate::cholesky::factorise_panel;
 use crate::dense::{add_scaled, dot};
 use crate::{Job, Stopped};
 
 /// The factor `L` of the active part of `G + damping · I`, row by row.
-#[derive(Default)]
 struct ActiveSet {
     columns: Vec<usize>,
     signs: Vec<f64>,
@@ -25,13 +25,8 @@ struct ActiveSet {
 }
 
 impl ActiveSet {
-    /// The columns whose coefficients are not zero.
-    fn new(
-        gram: &Mat<f64>,
-        damping: f64,
-        coefficients: &[f64],
-        job: &Job,
-    ) -> Result<Self, Stopped> {
+    /// The columns whose coefficients are not zero, or `None` if rounding outweighs the damping.
+    fn new(gram: &Mat<f64>, damping: f64, coefficients: &[f64]) -> Option<Self> {
         let columns: Vec<usize> =
             (0..coefficients.len()).filter(|&j| coefficients[j] != 0.0).collect();
         let signs: Vec<f64> = columns.iter().map(|&j| coefficients[j].signum()).collect();
@@ -39,19 +34,10 @@ impl ActiveSet {
             gram[(columns[i], columns[j])] + if i == j { damping } else { 0.0 }
         };
         let mut factor = Mat::from_fn(columns.len(), columns.len(), entry);
-        if factorise_panel(factor.as_mut()).is_some() {
-            let rows = (0..columns.len())
-                .map(|i| factor.get(i, ..i + 1).iter().copied().collect())
-                .collect();
-            return Ok(Self { columns, signs, rows });
-        }
-        // Rounding outweighed the damping. Insertion keeps every pivot positive.
-        let mut active = Self::default();
-        for (column, sign) in columns.into_iter().zip(signs) {
-            job.check()?;
-            active.insert(gram, damping, column, sign);
-        }
-        Ok(active)
+        factorise_panel(factor.as_mut())?;
+        let rows =
+            (0..columns.len()).map(|i| factor.get(i, ..i + 1).iter().copied().collect()).collect();
+        Some(Self { columns, signs, rows })
     }
 
     fn solve_lower(&self, x: &mut [f64]) {
@@ -98,16 +84,36 @@ impl ActiveSet {
 
 /// Replaces the start `coefficients` by the minimiser, in which unused columns are exactly zero.
 ///
-/// `damping` is positive and above the rounding errors of the symmetric matrix `gram`.
+/// `damping` is positive, and is raised if it is below the rounding of the symmetric matrix `gram`.
 pub fn solve(
     gram: &Mat<f64>,
     damping: f64,
+    correlations: Vec<f64>,
+    lam: f64,
+    coefficients: &mut [f64],
+    job: &Job,
+) -> Result<(), Stopped> {
+    let start = coefficients.to_vec();
+    for damping in (0..6).map(|attempt| damping * 100f64.powi(attempt)) {
+        let Some(active) = ActiveSet::new(gram, damping, &start) else { continue };
+        descend(gram, damping, active, correlations.clone(), lam, coefficients, job)?;
+        if coefficients.iter().all(|coefficient| coefficient.is_finite()) {
+            break;
+        }
+        coefficients.copy_from_slice(&start);
+    }
+    Ok(())
+}
+
+fn descend(
+    gram: &Mat<f64>,
+    damping: f64,
+    mut active: ActiveSet,
     mut correlations: Vec<f64>,
     lam: f64,
     coefficients: &mut [f64],
     job: &Job,
 ) -> Result<(), Stopped> {
-    let mut active = ActiveSet::new(gram, damping, coefficients, job)?;
     // The coefficients for which `correlations` holds.
     let mut settled = coefficients.to_vec();
     // For each active column, how far its correlation is from lam. A step shrinks all alike.
@@ -156,11 +162,63 @@ pub fn solve(
     Ok(())
 }
 
+/// Zeroes coefficients until their columns are independent, without changing the sum of the
+/// columns or raising the sum of the absolute values (Carathéodory's theorem).
+pub fn sparsify(columns: &Mat<f64>, coefficients: &mut [f64], job: &Job) -> Result<(), Stopped> {
+    let factors = columns.full_piv_lu();
+    let (upper, mut order) = (factors.U(), factors.Q().arrays().0.to_vec());
+    let rank = (0..upper.nrows())
+        .take_while(|&k| upper[(k, k)].abs() > 1e-13 * upper[(0, 0)].abs())
+        .count();
+    // Each spare column as a combination of the first `rank` in `order`.
+    let mut spare = upper.get(..rank, rank..).to_owned();
+    solve_upper_triangular_in_place(upper.get(..rank, ..rank), spare.as_mut(), Par::Seq);
+    for s in 0..spare.ncols() {
+        job.check()?;
+        let null: Vec<(usize, f64)> =
+            spare.col(s).iter().copied().enumerate().chain([(rank + s, -1.0)]).collect();
+        let rate = |&(k, entry): &(usize, f64)| entry / coefficients[order[k]];
+        let slope: f64 =
+            null.iter().map(|&(k, entry)| entry * coefficients[order[k]].signum()).sum();
+        // Downhill, some coefficient must shrink. The fastest is the first to vanish.
+        let speed = |entry: &&(usize, f64)| rate(entry) * slope.signum();
+        let shrinking = null.iter().filter(|entry| speed(entry) > 0.0);
+        let Some(&(leaving, pivot)) = shrinking.max_by(|a, b| speed(a).total_cmp(&speed(b))) else {
+            continue;
+        };
+        let length = coefficients[order[leaving]] / pivot;
+        null.iter().for_each(|&(k, entry)| coefficients[order[k]] -= length * entry);
+        coefficients[order[leaving]] = 0.0;
+        if leaving < rank {
+            order.swap(leaving, rank + s);
+            let entering = spare.col_as_slice(s).to_vec();
+            for later in s + 1..spare.ncols() {
+                let share = spare[(leaving, later)] / pivot;
+                add_scaled(spare.col_as_slice_mut(later), -share, &entering);
+                spare[(leaving, later)] = share;
+            }
+        }
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::dense::column;
     use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+
+    #[test]
+    fn sparsifying_keeps_the_sum_and_does_not_raise_the_cost() {
+        let mut rng = ChaCha8Rng::seed_from_u64(4);
+        let columns = Mat::from_fn(8, 30, |_, _| rng.random_range(-1.0..1.0));
+        let before: Vec<f64> = (0..30).map(|_| rng.random_range(-1.0..1.0)).collect();
+        let mut after = before.clone();
+        sparsify(&columns, &mut after, &Job::default()).unwrap();
+        assert_eq!(after.iter().filter(|&&a| a != 0.0).count(), 8);
+        assert!((&columns * (column(&before) - column(&after))).norm_max() < 1e-12);
+        assert!(column(&after).norm_l1() < column(&before).norm_l1());
+    }
 
     #[test]
     fn meets_the_optimality_conditions_also_with_more_columns_than_rows() {

@@ -51,6 +51,7 @@ mod ridges;
 mod select;
 mod solver;
 mod table;
+mod task;
 
 pub use error::{Error, Result};
 pub use fit::{Fit, fit, fit_path, fit_path_watched, fit_watched};

@@ -46,7 +46,7 @@ impl KernelSolver {
         gap: f64,
         job: &Job,
     ) -> Result<Minimum<Function>> {
-        let goal = Goal { gap, lightest: 1e-8, heaviest: 1e10 };
+        let goal = Goal { gap, lightest: (1e-3 * lam).clamp(1e-14, 1e-8), heaviest: 1e10 };
         let minimum = minimize(
             terms,
             self.fitted.clone(),

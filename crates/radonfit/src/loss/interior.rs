@@ -41,6 +41,7 @@ pub struct Minimum<T> {
     pub multipliers: Vec<f64>,
     /// The duality gap, relative to the bulk of the objective.
     pub gap: f64,
+    slack: f64,
     pub violation: f64,
     pub steps: usize,
 }
@@ -225,8 +226,9 @@ pub fn minimize<T>(
     let mut highest_mu = 0.3 * size / len;
     let mut path = Path { terms, goal, fitted, states: Vec::new(), mu: 0.0 };
     path.centre(highest_mu);
-    let shortfall =
-        |m: &Minimum<T>| (m.gap / goal.gap).max(m.violation / goal.gap.max(0.1 * VIOLATION_TOL));
+    let shortfall = |m: &Minimum<T>, size: f64| {
+        (m.slack / size / goal.gap).max(m.violation / goal.gap.max(0.1 * VIOLATION_TOL))
+    };
     let (mut best, mut last_gain): (Option<Minimum<T>>, _) = (None, 0);
     for steps in 1.. {
         job.check()?;
@@ -253,22 +255,31 @@ pub fn minimize<T>(
             path.states.iter().zip(&changes).map(|(state, change)| state.u + change).collect();
         let slack = answer.slack + terms.slack(&answer.fitted, &answer.pull, &multipliers);
         let bulk = terms.total(&answer.fitted).1 + penalty;
-// No objective is below 0.
-let (slack, latest_size) = (if slack > bulk { bulk } else { slack }, bulk.max(LEAST_SIZE * len));
+        // No objective is below 0.
+        let (slack, latest_size) =
+            (if slack > bulk { bulk } else { slack }, bulk.max(LEAST_SIZE * len));
         let gap = Some(slack / latest_size).filter(|gap| gap.is_finite()).unwrap_or(f64::MAX);
-        let latest =
-            Minimum { violation: terms.violation(&answer.fitted), answer, multipliers, gap, steps };
+        let latest = Minimum {
+            violation: terms.violation(&answer.fitted),
+            answer,
+            multipliers,
+            gap,
+            slack: gap * latest_size,
+            steps,
+        };
 
-        if best.as_ref().is_none_or(|best| shortfall(&latest) < 0.8 * shortfall(best)) {
+        // Both are judged against one size, for the objective may itself be falling towards 0.
+        let judge = |m: &Minimum<T>| shortfall(m, latest_size.min(size));
+        let (earlier, now) = (best.as_ref().map_or(f64::INFINITY, judge), judge(&latest));
+        if now < 0.8 * earlier {
             last_gain = steps;
         }
-        let leader =
-            best.take().filter(|best| shortfall(best) < shortfall(&latest)).unwrap_or(latest);
+        let leader = best.take().filter(|_| earlier < now || now.is_nan()).unwrap_or(latest);
         if leader.steps == steps {
-            size = latest_size.min(1e3 * size);
+            size = latest_size;
         }
-        let patience = if leader.gap < 1e-6 && leader.violation < VIOLATION_TOL { 3 } else { 20 };
-        if shortfall(&leader) <= 1.0 || steps >= MOST_STEPS.min(last_gain + patience) {
+        let patience = if leader.gap < 1e-6 && leader.violation < VIOLATION_TOL { 3 } else { 30 };
+        if shortfall(&leader, size) <= 1.0 || steps >= MOST_STEPS.min(last_gain + patience) {
             return Ok(Minimum { steps, ..leader });
         }
         let least_mu = 1e-3 * leader.gap.min(1.0) * size / len;

@@ -216,7 +216,7 @@ impl Terms {
                 slack + (excess.abs() * Self::REACH).min(excess * excess / (2.0 * curvature))
             };
             // An outlier counts as if it were nearer, which would leave the optimum where it is.
-charge(true).min(charge(false)) * (cap / values[point]).min(1.0)
+            charge(true).min(charge(false)) * (cap / values[point]).min(1.0)
         };
         self.smooth(fitted).into_iter().enumerate().map(at_point).sum()
     }

@@ -7,6 +7,7 @@
 //!
 //! Reference: Denoyelle, Duval, Peyré and Soubies, *The sliding Frank–Wolfe algorithm* (2019).
 
+mod climb;
 mod line;
 mod problem;
 mod rounds;
@@ -74,11 +75,13 @@ impl NetworkSolver {
 
 impl Solver for NetworkSolver {
     fn first_lam(&mut self, job: &Job) -> Result<f64> {
-        // The margin allows for a search that fell short.
+        // The margin allows for a search that fell short. If nothing is left to explain, any lam will do.
         let search = || {
-            Descent::new(self.problem.clone(), self.settings).largest_lam(job).map(|lam| 1.5 * lam)
+            Descent::new(self.problem.clone(), self.settings)
+                .largest_lam(job)
+                .map(|lam| if lam > 100.0 * LEAST_LAM { 1.5 * lam } else { 1.0 })
         };
-        Ok(self.first_lam.insert(self.first_lam.map_or_else(search, Ok)?).max(LEAST_LAM))
+        Ok(*self.first_lam.insert(self.first_lam.map_or_else(search, Ok)?))
     }
 
     fn step(&self) -> f64 {
@@ -106,7 +109,8 @@ impl Solver for NetworkSolver {
 
     fn solve(&mut self, lam: f64, job: &Job) -> Result<Solved> {
         // Where all kinks are walls, any lam gives one solution. This one keeps the pulls moderate.
-        let working = if lam == 0.0 { 0.1 * self.first_lam(job)? } else { lam };
+        let nominal = if self.problem.is_exhaustive() { 1e-4 } else { 0.1 };
+        let working = if lam == 0.0 { nominal * self.first_lam(job)? } else { lam };
         let Problem { sample, basis, ridge, .. } = &*self.problem;
         self.descent.terms = sample
             .terms
@@ -119,8 +123,10 @@ impl Solver for NetworkSolver {
             (false, _) => ESTIMATED,
         };
         let tol = self.settings.tol.unwrap_or(tol);
-        let (outcome, state) =
+        let (outcome, mut state) =
             self.descent.solve(Goal { lam: working, tol, aim: aim.min(tol) }, job)?;
+
+        weights::drop_redundant(&self.problem, &mut state.neurons, job)?;
 
         let shrunk = "The data barely determine the skip connection, so it got a ridge.";
         let report = Report {

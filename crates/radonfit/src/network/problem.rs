@@ -57,7 +57,9 @@ pub struct Problem {
     pub spreads: Vec<f64>,
     /// A row for each point: its principal coordinates, then −1.
     pub coordinates: Mat<f64>,
-    /// The same, transposed and in single precision.
+    /// Beyond this offset a neuron is a polynomial on the data, whose size only magnifies rounding.
+    pub reach: f64,
+    /// The coordinates, transposed and in single precision.
     single: Mat<f32>,
 }
 
@@ -88,6 +90,7 @@ impl Problem {
                 Basis::of(sample, penalty.null_order, budget, job)?
             },
             ridge: 0.0,
+            reach: 10.0 * (coordinates.norm_max() + penalty.length),
             single: Mat::from_fn(rank + 1, len, |j, i| coordinates[(i, j)] as f32),
             axes,
             spreads,

@@ -41,6 +41,8 @@ pub struct Descent {
     pub state: State,
     /// The loss, unless it is squared.
     pub terms: Option<Terms>,
+    /// A factor on the rounding of kinks, which falls with each miss.
+    softness: f64,
     rng: ChaCha8Rng,
     budget: Budget,
 }
@@ -90,6 +92,7 @@ impl Descent {
             problem,
             state,
             terms,
+            softness: 1.0,
             rng: ChaCha8Rng::seed_from_u64(settings.seed),
             budget: settings.budget,
         }
@@ -207,9 +210,13 @@ impl Descent {
             // A near miss is often a few neurons, which the lasso has now taken in. On a line, and
             // for cusps, the search finds better places than sliding does.
             misses += 1;
+            if self.terms.is_some() {
+                self.softness = (self.softness * 0.9).max(0.03);
+            }
             let is_near = (goal.tol..2.0 * goal.tol).contains(&outcome.gap) && misses % 4 != 0;
-            let stays_sharp =
-                is_near || ((rank == 1 || self.problem.has_cusps()) && misses % 16 != 0);
+            let stays_sharp = is_near
+                || ((rank == 1 || self.problem.has_cusps()) && misses % 16 != 0)
+                || (self.terms.is_some() && misses % 8 != 0);
             width = if stays_sharp { 0.0 } else { RESTART_WIDTH.min(self.detail() / 2.0) };
         }
     }
@@ -260,9 +267,8 @@ impl Descent {
     /// The loss with its kinks rounded to go with corners of this width.
     fn softened(&self, width: f64) -> Option<Terms> {
         let terms = self.terms.as_ref()?;
-        let typical = (terms.total(&self.state.residual.fitted).1 / self.problem.len() as f64)
-            .clamp(0.01, 1.0);
-        Some(terms.softened(&self.state.multipliers, 3.0 * typical * width.max(0.01)))
+        // Sliding gains little on a loss that is much stiffer than the squared one.
+        Some(terms.softened(&self.state.multipliers, self.softness * width.max(0.15)))
     }
 
     fn reweigh(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
@@ -271,9 +277,24 @@ impl Descent {
     }
 
     /// The network with its best weights under the true loss, and how good that is.
-    fn assess(&self, goal: Goal, peaks: &[Neuron], job: &Job) -> Result<(Outcome, State)> {
+    fn assess(&mut self, goal: Goal, peaks: &[Neuron], job: &Job) -> Result<(Outcome, State)> {
         let (mut sharp, pull, rank) =
             (self.state.clone(), &self.state.residual.pull, self.problem.rank());
+        if self
+            .terms
+            .as_ref()
+            .is_some_and(|terms| terms.violation(&sharp.residual.fitted) > VIOLATION_TOL)
+        {
+            // The last small breaches may need neurons that no peak has asked for yet.
+            let count = (2 * sharp.neurons.len()).min(pull.len() + 8);
+            sharp.neurons.extend(search::random_starts(
+                &self.problem,
+                pull,
+                count,
+                true,
+                &mut self.rng,
+            ));
+        }
         if self.terms.is_some() {
             reweigh(&self.problem, &mut sharp, self.terms.as_ref(), goal.working_lam(), 1e-8, job)?;
         }

@@ -3,11 +3,12 @@
 //! It climbs from many starts, so it can miss the best neuron.
 
 use faer::Mat;
-use radonfit_numerics::dense::{chunks, column, dot, norm, product};
+use radonfit_numerics::dense::{column, dot, product};
 use radonfit_numerics::{Job, Stopped};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
+use super::climb::climb;
 use super::problem::{Neuron, Problem};
 
 const STARTS: usize = 64;
@@ -46,7 +47,8 @@ pub fn peaks(
         peaks.extend(climbed);
         return Ok(peaks);
     }
-    let mut peaks = random_starts(problem, pull, count, rng);
+    // Shapes other than ReLU have only their nearby offsets tried.
+    let mut peaks = random_starts(problem, pull, count, problem.shape.is_some(), rng);
     place(problem, pull, &mut peaks, job)?;
     // Climbing gathers the starts on a few peaks, so it waits until they need it.
     if 2 * peaks.iter().filter(|peak| peak.weight.abs() > 1.3 * lam).count() > count {
@@ -128,11 +130,13 @@ pub fn profile(knots: &[f64], pulls: &[f64]) -> Vec<f64> {
     (0..knots.len()).map(at_knot).collect()
 }
 
-/// Random directions, half of them taken from points with large residuals.
-fn random_starts(
+/// Random directions, half of them taken from points with large residuals. Their planes pass
+/// through such points if `on_points`, and otherwise through the mean.
+pub fn random_starts(
     problem: &Problem,
     pull: &[f64],
     count: usize,
+    on_points: bool,
     rng: &mut ChaCha8Rng,
 ) -> Vec<Neuron> {
     let pick = |rng: &mut ChaCha8Rng| {
@@ -150,8 +154,7 @@ fn random_starts(
         let plane = problem.spreads.iter().enumerate().map(component).chain([0.0]).collect();
         let mut neuron = Neuron { plane, weight: 0.0 };
         let is_direction = neuron.normalise() > 1e-100;
-        // Other shapes have only their nearby offsets tried, so they start on a point.
-        if problem.shape.is_some() {
+        if on_points {
             let through = |j: usize| neuron.plane[j] * problem.coordinates[(to, j)];
             neuron.plane[problem.rank()] = (0..problem.rank()).map(through).sum();
         }
@@ -247,97 +250,4 @@ fn place(
             settle_on_highest(neuron, profile(&knots, &pulls).into_iter().zip(knots));
         }
     })
-}
-
-/// Moves each neuron up its correlation, in the sign of its `weight`, with corners rounded,
-/// and sets its `weight` to the correlation that it reaches.
-fn climb(
-    problem: &Problem,
-    pull: &[f64],
-    neurons: &mut [Neuron],
-    width: f64,
-    steps: usize,
-    job: &Job,
-) -> Result<(), Stopped> {
-    let rank = problem.rank();
-    let bending = norm(pull) * problem.roughness(width)[1].sqrt();
-    let batch = neurons.len().div_ceil(2).next_multiple_of(16).clamp(16, 64);
-    let results =
-        job.map(chunks(neurons.len(), batch).zip(neurons.chunks_mut(batch)), |(_, neurons)| {
-            let job = job.serial();
-            let mut bank = problem.bank(neurons.len(), width)?;
-            let mut climbers: Vec<Climber> = neurons.iter().map(Climber::new).collect();
-            for _ in 0..steps {
-                climbers
-                    .iter()
-                    .enumerate()
-                    .for_each(|(k, c)| bank.set(k, c.trial.plane.iter().copied()));
-                let gradients = bank.gradients(pull, false, &job)?;
-                for (k, (climber, neuron)) in
-                    climbers.iter_mut().zip(neurons.iter_mut()).enumerate()
-                {
-                    let sign = neuron.weight.signum();
-                    let gradient: Vec<f64> =
-                        (0..=rank).map(|j| sign * gradients.by_weights[(k, j)]).collect();
-                    let height = sign * gradients.sums[k];
-                    climber.step(neuron, height, gradient, &problem.spreads, bending);
-                }
-            }
-            for (neuron, climber) in neurons.iter_mut().zip(climbers) {
-                neuron.weight = climber.height.max(0.0).copysign(neuron.weight);
-            }
-            Ok(())
-        })?;
-    results.into_iter().collect()
-}
-
-/// Gradient ascent with momentum on the sphere, which backs off when a step goes down.
-struct Climber {
-    trial: Neuron,
-    height: f64,
-    uphill: Vec<f64>,
-    rate: f64,
-}
-
-impl Climber {
-    fn new(neuron: &Neuron) -> Self {
-        Self {
-            trial: neuron.clone(),
-            height: f64::MIN,
-            uphill: vec![0.0; neuron.plane.len()],
-            rate: 1.0,
-        }
-    }
-
-    /// Takes the height and gradient at the trial, keeps the better plane in `best`, and moves on.
-    fn step(
-        &mut self,
-        best: &mut Neuron,
-        height: f64,
-        mut gradient: Vec<f64>,
-        spreads: &[f64],
-        bending: f64,
-    ) {
-        let mut momentum = vec![0.0; gradient.len()];
-        if height > self.height {
-            let radial = dot(self.trial.direction(), &gradient[..spreads.len()]);
-            for (j, spread) in spreads.iter().enumerate() {
-                gradient[j] = (gradient[j] - radial * self.trial.plane[j])
-                    / (height.abs() + bending * spread * spread);
-            }
-            gradient[spreads.len()] /= bending;
-            momentum
-                .iter_mut()
-                .enumerate()
-                .for_each(|(j, entry)| *entry = 0.5 * (self.trial.plane[j] - best.plane[j]));
-            best.plane.copy_from_slice(&self.trial.plane);
-            (self.height, self.uphill, self.rate) = (height, gradient, 1.3 * self.rate);
-        } else {
-            self.rate *= 0.4;
-        }
-        for j in 0..best.plane.len() {
-            self.trial.plane[j] = best.plane[j] + self.rate * self.uphill[j] + momentum[j];
-        }
-        self.trial.normalise();
-    }
 }

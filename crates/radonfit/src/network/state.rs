@@ -108,6 +108,11 @@ impl State {
         let least = if terms.is_some() { 1e-6 } else { 1e-12 } * fitted.len() as f64;
         let violation =
             terms.filter(|terms| terms.has_walls()).map(|terms| terms.violation(fitted));
-        Outcome { objective, gap: (slack.min(size) / size.max(least)).max(0.0), violation, rounds: 0 }
+        Outcome {
+            objective,
+            gap: (slack.min(size) / size.max(least)).max(0.0),
+            violation,
+            rounds: 0,
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul as triangular_matmul};
 use faer::{Accum, Mat, Par};
-use radonfit_numerics::dense::{add_product, chunks, column, product};
+use radonfit_numerics::dense::{add_product, chunks, column, product, select_rows};
 use radonfit_numerics::{Job, Stopped, lasso};
 
 use super::problem::{Neuron, Problem};
@@ -35,6 +35,27 @@ fn residual_of(
         add_product(rest, -1.0, activations(problem, &planes, rows).as_ref(), column(&weights));
     })?;
     Ok(squares.residual(rest))
+}
+
+/// An optimum needs no more neurons than the points less the polynomial's terms. Rounding may leave
+/// more; this drops them, and keeps the fit.
+pub fn drop_redundant(
+    problem: &Problem,
+    neurons: &mut Vec<Neuron>,
+    job: &Job,
+) -> Result<(), Stopped> {
+    if problem.ridge == 0.0 && neurons.len() > problem.len() - problem.basis.len() {
+        let mut columns = activations(problem, &problem.planes(neurons), 0..problem.len());
+        problem.basis.detrend(columns.as_mut());
+        // Without the anchors' rows, which the rest determine, no rounding adds to the rank.
+        let anchors = problem.basis.anchors();
+        let free: Vec<usize> = (0..problem.len()).filter(|i| !anchors.contains(i)).collect();
+        let mut weights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
+        lasso::sparsify(&select_rows(columns.as_ref(), &free), &mut weights, job)?;
+        neurons.iter_mut().zip(weights).for_each(|(neuron, weight)| neuron.weight = weight);
+        neurons.retain(|neuron| neuron.weight != 0.0);
+    }
+    Ok(())
 }
 
 /// Gives the neurons their best weights, of which some may be zero, and returns the residual.

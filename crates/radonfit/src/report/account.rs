@@ -106,7 +106,7 @@ impl Account<'_> {
         Report {
             p: options.p,
             operator: penalty.operator.name(options.p),
-            length: penalty.operator.has_length().then(|| match options.length {
+            length: penalty.operator.has_length().then_some(match options.length {
                 Choice::Fixed(length) => length,
                 Choice::Auto => penalty.length * inputs.unit,
             }),

@@ -14,10 +14,12 @@
 mod axis;
 mod dictionary;
 mod newton;
+mod norm;
 mod precondition;
 mod sphere;
+mod squares;
 
-use radonfit_numerics::dense::dot;
+use radonfit_numerics::dense::{add_scaled, column, dot};
 use radonfit_numerics::{Job, Points};
 
 use crate::inputs::{Sample, quantile};
@@ -31,8 +33,9 @@ use crate::select::shuffled;
 use crate::solver::{Settings, Solved, Solver};
 use crate::{Report, Result};
 use dictionary::{Dictionary, Resolution};
-use newton::{Dual, Primal, Squares};
+use newton::{Dual, Primal};
 use sphere::Sphere;
+use squares::Squares;
 
 const DEFAULT_TOL: f64 = 1e-6;
 /// By default the sampling error must be below this share of the spread of the targets, or else
@@ -181,7 +184,7 @@ impl RidgeSolver {
         Ok(Sampled { function: Function { polynomial, remainder }, cost, gap, violation })
     }
 
-    /// Points like new data: some of the sample's, each moved about as far as they are apart.
+    /// Some of the sample's points. Most are moved about as far as they are apart, like new data.
     fn probes(&self) -> Points {
         let (points, order) =
             (&self.sample.points, shuffled(self.sample.len(), self.settings.seed));
@@ -191,7 +194,8 @@ impl RidgeSolver {
         for i in 0..probes.len() {
             let (from, to) = (pick(i + 1 + i / order.len()), pick(7 * i + 3));
             for (axis, coordinate) in probes.point_mut(i).iter_mut().enumerate() {
-                *coordinate = pick(i)[axis] + reach * (to[axis] - from[axis]);
+                *coordinate =
+                    pick(i)[axis] + (i % 4).min(1) as f64 * reach * (to[axis] - from[axis]);
             }
         }
         probes
@@ -248,7 +252,14 @@ impl Solver for RidgeSolver {
         loop {
             let sampled = self.solve_sampled(terms.as_ref(), working, tol.min(DEFAULT_TOL), job)?;
             job.advance(0.2);
-            let values = sampled.function.values(&probes, job)?;
+            // A loss with flat parts may leave the polynomial open, which is no fault of the sampling.
+            let trend = self.basis.polynomial(self.basis.correlate(column(&self.fitted)).as_ref());
+            let mut values = sampled.function.values(&probes, job)?;
+            add_scaled(
+                &mut values,
+                if terms.is_some() { -1.0 } else { 0.0 },
+                trend.evaluate(probes.matrix()).col_as_slice(0),
+            );
             // Each refinement at least halves the error, or triples the random directions.
             let error = earlier.map_or(1.0, |earlier| {
                 let changes: Vec<f64> =

@@ -2,14 +2,14 @@
 //!
 //! The duality gap is the weighted square of the dual's gradient, so it comes with every step.
 
-use faer::{ColMut, Mat};
-use radonfit_numerics::dense::{add_scaled, chunks, dot, row_blocks};
-use radonfit_numerics::elementary::powers;
+use faer::Mat;
+use radonfit_numerics::dense::{add_scaled, dot};
 use radonfit_numerics::{Job, Stopped};
 
 use super::dictionary::Dictionary;
+use super::norm::Norm;
 use super::precondition::Preconditioner;
-use crate::polynomial::Basis;
+use super::squares::Squares;
 use crate::solver::Settings;
 use crate::{Polynomial, Result};
 
@@ -17,38 +17,6 @@ const MOST_STEPS: usize = 80;
 const MOST_PRODUCTS: usize = 150;
 /// Above this exponent Newton's method needs a close start, so the exponent is raised in stages.
 const EASY_EXPONENT: f64 = 5.0;
-const BLOCK: usize = 64;
-
-/// `Σ w (target − f)² + lam ‖L_R f‖^p`, with the weights of the basis.
-pub struct Squares<'a> {
-    pub basis: &'a Basis,
-    pub targets: &'a [f64],
-    pub lam: f64,
-}
-
-impl Squares<'_> {
-    /// Subtracts the least-squares polynomial, and returns its coefficients.
-    pub fn detrend(&self, values: &mut [f64]) -> Mat<f64> {
-        self.basis.detrend(ColMut::from_slice_mut(values).as_mat_mut())
-    }
-
-    fn square(&self, values: &[f64]) -> f64 {
-        values.iter().zip(&self.basis.weights).map(|(value, weight)| weight * value * value).sum()
-    }
-
-    /// The residuals that a pull stands for.
-    fn residuals(&self, pull: &[f64]) -> Vec<f64> {
-        pull.iter().zip(&self.basis.weights).map(|(pull, weight)| pull / (2.0 * weight)).collect()
-    }
-
-    /// The pull of the bare polynomial.
-    fn first_pull(&self) -> Vec<f64> {
-        let mut pull = self.targets.to_vec();
-        self.detrend(&mut pull);
-        pull.iter_mut().zip(&self.basis.weights).for_each(|(pull, weight)| *pull *= 2.0 * weight);
-        pull
-    }
-}
 
 /// The function that goes with a pull.
 pub struct Primal {
@@ -66,78 +34,6 @@ pub struct Dual {
     pub steps: usize,
     p: f64,
     preconditioner: Preconditioner,
-}
-
-/// The term `(c/q) Σ measure · |g/c|^q` at the present pull.
-struct Norm<'a> {
-    dictionary: &'a Dictionary,
-    g: Mat<f64>,
-    c: f64,
-    q: f64,
-    job: Job,
-}
-
-impl Norm<'_> {
-    /// With `z = (g + length · change) / c`, the sums of `measure · |z|^(q−2)` times `z · change`
-    /// and times `change²`.
-    fn sums(&self, change: &Mat<f64>, length: f64, c: f64) -> Result<[f64; 2], Stopped> {
-        let parts = self.job.map(chunks(self.g.ncols(), BLOCK), |block| {
-            let (mut sums, mut z, mut weighted) = ([0.0; 2], Vec::new(), Vec::new());
-            for j in block {
-                let change = change.col_as_slice(j);
-                z.clear();
-                z.extend(
-                    self.g
-                        .col_as_slice(j)
-                        .iter()
-                        .zip(change)
-                        .map(|(g, change)| (g + length * change) * c.recip()),
-                );
-                weighted.clone_from(&z);
-                powers(&mut weighted, self.q - 2.0);
-                weighted
-                    .iter_mut()
-                    .zip(change.iter().zip(&self.dictionary.axis.widths))
-                    .for_each(|(power, (change, m))| *power *= change * m);
-                let share = self.dictionary.sphere.weights[j];
-                sums = [
-                    sums[0] + share * dot(&weighted, &z),
-                    sums[1] + share * dot(&weighted, change),
-                ];
-            }
-            sums
-        })?;
-        Ok(parts.into_iter().fold([0.0; 2], |total, part| [total[0] + part[0], total[1] + part[1]]))
-    }
-
-    /// `ln Σ measure · |g|^q`, which may be far beyond the range of the sum itself.
-    fn ln_size(&self) -> Result<f64, Stopped> {
-        let largest = self.g.norm_max().max(1e-200);
-        Ok((self.sums(&self.g, 0.0, largest)?[0] / largest).max(1e-300).ln()
-            + self.q * largest.ln())
-    }
-
-    /// The second derivative by each entry of `g`.
-    fn curvatures(&self) -> Result<Mat<f64>, Stopped> {
-        let mut curvatures = self.g.clone();
-        self.job.for_each(
-            row_blocks(curvatures.as_mut().transpose_mut(), BLOCK),
-            |(directions, block)| {
-                for (j, column) in directions.zip(block.transpose_mut().col_iter_mut()) {
-                    let factor = self.dictionary.sphere.weights[j] * (self.q - 1.0) / self.c;
-                    let column =
-                        column.try_as_col_major_mut().expect("contiguous columns").as_slice_mut();
-                    column.iter_mut().for_each(|g| *g *= self.c.recip());
-                    powers(column, self.q - 2.0);
-                    column
-                        .iter_mut()
-                        .zip(&self.dictionary.axis.widths)
-                        .for_each(|(power, width)| *power *= width * factor);
-                }
-            },
-        )?;
-        Ok(curvatures)
-    }
 }
 
 fn multiply(values: &mut Mat<f64>, factors: &Mat<f64>, scale: f64) {
@@ -197,6 +93,9 @@ impl Dual {
     /// The lam at which the ridges would take about a thirtieth of the polynomial's residual.
     pub fn first_lam(&self, dictionary: &Dictionary, squares: &Squares, job: &Job) -> Result<f64> {
         let pull = squares.first_pull();
+        if dot(&pull, &pull) == 0.0 {
+            return Ok(1.0);
+        }
         let norm = self.norm(dictionary, &pull, 1.0, job)?;
         let ln_share =
             norm.ln_size()? - (0.03 * dot(&pull, &squares.residuals(&pull))).max(1e-200).ln();
@@ -212,7 +111,8 @@ impl Dual {
         job: &Job,
     ) -> Result<Primal> {
         squares.basis.balance(&mut self.pull);
-        let is_cold = dot(&self.pull, squares.targets) <= 0.0;
+        let is_cold =
+            dot(&self.pull, squares.targets) <= 0.0 || squares.basis.len() == self.pull.len();
         if is_cold {
             self.pull = squares.first_pull();
         }

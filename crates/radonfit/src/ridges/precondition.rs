@@ -11,8 +11,8 @@ use radonfit_numerics::dense::{add_product, add_scaled, chunks, column, dot, pro
 use radonfit_numerics::multipole::MAX_DIM;
 
 use super::dictionary::Dictionary;
-use super::newton::Squares;
 use super::sphere::draw;
+use super::squares::Squares;
 use crate::kernel::{Problem, RoughInverse};
 use crate::solver::Settings;
 use crate::{Error, Result, Solver};

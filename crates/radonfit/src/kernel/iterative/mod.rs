@@ -67,8 +67,16 @@ pub fn require_memory(
         return Err(Error::PastLimit { what, found: terms as f64, limit: MOST_TERMS, remedy });
     }
     if dim > MAX_DIM && len > MOST_FOR_DIRECT_SUMS {
-        let (what, remedy) = ("the number of points, with more than 3 features,".into(), "fit a sample of the rows, or use p = 1");
-        return Err(Error::PastLimit { what, found: len as f64, limit: MOST_FOR_DIRECT_SUMS, remedy });
+        let (what, remedy) = (
+            "the number of points, with more than 3 features,".into(),
+            "fit a sample of the rows, or use p = 1",
+        );
+        return Err(Error::PastLimit {
+            what,
+            found: len as f64,
+            limit: MOST_FOR_DIRECT_SUMS,
+            remedy,
+        });
     }
     let vectors = 8.0 * len as f64 * (12 * outputs + 4 * dim + 3 * terms + 12) as f64;
     let bytes = SparseInverse::bytes(len, neighbours(penalty, dim, terms), true)

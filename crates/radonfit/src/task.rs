@@ -1,0 +1,249 @@
+//! One fit or path from start to end: prepare the data, make the choices, solve, and report.
+
+use std::time::Instant;
+
+use radonfit_numerics::Job;
+
+use crate::inputs::{Prepared, prepare};
+use crate::model::Model;
+use crate::operator::Penalty;
+use crate::report::Account;
+use crate::select::bound::{expected_loss, reach_bound};
+use crate::select::folds::cross_validate;
+use crate::select::threshold::huber_threshold;
+use crate::select::{self, Trial};
+use crate::solver::{self, Settings, Solved, Solver};
+use crate::{Choice, Dataset, Error, Fit, Lam, Loss, Options, Result, Scale, kernel};
+
+/// The most models on a path that chooses its own values of lam.
+const LONGEST_PATH: i32 = 40;
+
+/// Whether the problem is one linear system for each lam.
+pub fn is_plain(data: &Dataset, options: &Options) -> bool {
+    options.p == 2.0 && options.loss == Loss::Squared && !data.has_bounds()
+}
+
+pub struct Task<'a> {
+    given: &'a Options,
+    /// The same, with the loss and the scale settled.
+    options: Options,
+    prepared: Prepared,
+    start: Instant,
+    job: &'a Job,
+}
+
+/// What validation chose, or the user gave.
+struct Chosen {
+    penalty: Penalty,
+    lam: f64,
+    curve: Vec<Trial>,
+    /// The error at that lam, and how it was found.
+    validation: Option<(f64, String)>,
+    progress: Progress,
+}
+
+enum Progress {
+    /// Leave-one-out solves as it chooses.
+    Solved(Box<Solved>),
+    Ready(Box<dyn Solver>),
+}
+
+impl<'a> Task<'a> {
+    /// Settles the loss and the scale, and prepares the data.
+    pub fn new(data: &Dataset, given: &'a Options, job: &'a Job) -> Result<Self> {
+        let start = Instant::now();
+        job.stage("preparing the data");
+        let loss = match &given.loss {
+            loss if loss.interpolates() && given.lam == Lam::Fixed(0.0) => Loss::Squared,
+            Loss::Huber(Choice::Auto) => {
+                Loss::Huber(Choice::Fixed(huber_threshold(data, given, job)?))
+            }
+            loss => loss.clone(),
+        };
+        let mut options = Options { loss, ..given.clone() };
+        let mut prepared = prepare(data, &options, job)?;
+        // A given lam or length is in the units of the scaled inputs, so those must not change.
+        let is_free =
+            (options.scale, options.lam, options.length) == (Scale::Auto, Lam::Auto, Choice::Auto);
+        if is_plain(data, given)
+            && is_free
+            && kernel::prefers_equal_scales(&prepared, &options, job)?
+        {
+            options.scale = Scale::None;
+            prepared = prepare(data, &options, job)?;
+        }
+        Ok(Self { given, options, prepared, start, job })
+    }
+
+    fn choose(&self) -> Result<Chosen> {
+        let Self { options, prepared, job, .. } = self;
+        if options.p == 2.0 && prepared.sample.terms.is_none() {
+            let (penalty, solved, curve) = kernel::fit(prepared, options, job)?;
+            let lam = solved.lam;
+            return Ok(Chosen {
+                penalty,
+                lam,
+                curve,
+                validation: None,
+                progress: Progress::Solved(solved.into()),
+            });
+        }
+        let (settings, penalty) =
+            (Settings::new(options), select::penalty::choose(prepared, options, job)?);
+        let mut solver =
+            solver::new(&prepared.sample, &penalty, settings, options.lam == Lam::Auto, job)?;
+        if let Some(lam) = prepared.given_lam(options, &penalty) {
+            return Ok(Chosen {
+                penalty,
+                lam,
+                curve: Vec::new(),
+                validation: None,
+                progress: Progress::Ready(solver),
+            });
+        }
+        job.stage("choosing lam");
+        let validated = cross_validate(&mut *solver, &prepared.sample, None, settings, job)?;
+        validated.best.iter().for_each(|best| solver.learn_from(best));
+        let validation = validated.best.map(|best| (best.error, best.method));
+        Ok(Chosen {
+            penalty,
+            lam: validated.lam,
+            curve: validated.curve,
+            validation,
+            progress: Progress::Ready(solver),
+        })
+    }
+
+    fn solver(&self, penalty: &Penalty, progress: Progress) -> Result<Box<dyn Solver>> {
+        match progress {
+            Progress::Ready(solver) => Ok(solver),
+            Progress::Solved(_) => solver::new(
+                &self.prepared.sample,
+                penalty,
+                Settings::new(&self.options),
+                false,
+                self.job,
+            ),
+        }
+    }
+
+    fn account<'b>(&'b self, penalty: &'b Penalty) -> Account<'b> {
+        Account { options: &self.options, prepared: &self.prepared, penalty }
+    }
+
+    pub fn fit(self) -> Result<Fit> {
+        let Chosen { penalty, lam, curve, validation, progress } = self.choose()?;
+        let solved = match (self.options.lam, progress) {
+            (Lam::Auto | Lam::Fixed(_), Progress::Solved(solved)) => *solved,
+            (Lam::Auto | Lam::Fixed(_), Progress::Ready(mut solver)) => {
+                self.job.stage("solving");
+                with_validation(solver.solve(lam, self.job)?, validation)
+            }
+            (_, progress) => {
+                self.meet_bound(&penalty, &mut *self.solver(&penalty, progress)?, lam)?
+            }
+        };
+        self.finish(self.options.lam, &penalty, solved, &curve)
+    }
+
+    /// Solves with the lam that a bound on the seminorm, or a level of noise, asks for.
+    fn meet_bound(&self, penalty: &Penalty, solver: &mut dyn Solver, start: f64) -> Result<Solved> {
+        self.job.stage("finding the lam that meets the bound");
+        let (account, job) = (self.account(penalty), &self.job.silent());
+        let closeness = if self.options.p == 2.0 { 1e-6 } else { 2e-3 };
+        let (mut solved, ratio) = match self.options.lam {
+            Lam::Noise(deviation) => {
+                let expected = expected_loss(&self.options.loss, deviation);
+                reach_bound(
+                    solver,
+                    start,
+                    true,
+                    closeness,
+                    |solved| account.mean_loss(solved) / expected,
+                    job,
+                )?
+            }
+            Lam::Seminorm(bound) => reach_bound(
+                solver,
+                start,
+                false,
+                closeness,
+                |solved| account.seminorm(solved) / bound,
+                job,
+            )?,
+            Lam::Auto | Lam::Fixed(_) => (solver.solve(start, job)?, 1.0),
+        };
+        if ratio > 1.0 + closeness {
+            return Err(Error::Inadmissible {
+                subject: format!("lam = \"{}\"", self.options.lam),
+                condition: format!("no fit stays within it; the nearest is {ratio:.3} times over"),
+                remedy: "give a larger value: repeated points and bounds set a floor under it"
+                    .into(),
+            });
+        } else if ratio < 0.95 {
+            let note = format!(
+                "The bound on lam is slack: the fit uses only {:.1}% of it.",
+                100.0 * ratio
+            );
+            solved.report.notes.push(note);
+        }
+        Ok(solved)
+    }
+
+    pub fn path(self, lams: Option<&[f64]>) -> Result<Vec<Fit>> {
+        let Chosen { penalty, lam: best, curve, validation, progress } = self.choose()?;
+        let mut solver = self.solver(&penalty, progress)?;
+        let account = self.account(&penalty);
+        let mut lams: Vec<(f64, f64)> = match lams {
+            Some(lams) => lams
+                .iter()
+                .map(|&lam| (self.prepared.sample_lam(lam, self.options.p, &penalty), lam))
+                .collect(),
+            None => {
+                let (first, step) = (solver.first_lam(self.job)?, solver.step());
+                let lams = (0..LONGEST_PATH).map(|index| first * step.powi(index));
+                let lams = lams.take_while(|&lam| lam > best.min(first) * step.powf(3.5));
+                lams.map(|lam| (lam, account.user_lam(lam))).collect()
+            }
+        };
+        lams.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.job.stage("following the path");
+        let fit = |&(lam, user_lam): &(f64, f64)| {
+            self.job.advance(1.0 / lams.len() as f64);
+            let known = curve.iter().find(|trial| trial.lam == lam).zip(validation.clone());
+            let solved = solver.solve(lam, &self.job.silent())?;
+            let solved =
+                with_validation(solved, known.map(|(trial, (_, method))| (trial.error, method)));
+            self.finish(Lam::Fixed(user_lam), &penalty, solved, &[])
+        };
+        lams.iter().map(fit).collect()
+    }
+
+    fn finish(&self, lam: Lam, penalty: &Penalty, solved: Solved, curve: &[Trial]) -> Result<Fit> {
+        let mut report = self.account(penalty).report(lam, &solved, curve);
+        report.seconds = self.start.elapsed().as_secs_f64();
+        if !(solved.function.polynomial.is_finite()
+            && report.lam.is_finite()
+            && report.objective.is_finite())
+        {
+            return Err(Error::Overflow);
+        }
+        let converged = report.converged;
+        // With these options a model of the path can be fitted again.
+        let scale = if lam == self.given.lam { self.given.scale } else { self.options.scale };
+        let model = Model::new(
+            Options { lam, scale, ..self.given.clone() },
+            &self.prepared,
+            solved.function,
+            report,
+        );
+        Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
+    }
+}
+
+fn with_validation(mut solved: Solved, validation: Option<(f64, String)>) -> Solved {
+    if let Some((error, method)) = validation {
+        (solved.validation, solved.report.validation) = (vec![error], Some(method));
+    }
+    solved
+}
