@@ -27,16 +27,33 @@ impl Radial {
 
     /// `scale · table((r / length)²)`.
     pub fn tabulated(table: Arc<Piecewise>, length: f64, scale: f64) -> Self {
-        Self(Form::Tabulated(Tabulated { table, stretch: length.powi(-2), scale }))
+        Self(Form::Tabulated(Tabulated { table, stretch: length.powi(-2), scale, exact: None }))
+    }
+
+    /// The same function from a table, if that is faster than its formula.
+    pub fn accelerated(self) -> Self {
+        let Form::Power(power) = self.0 else { return self };
+        let excess = match (power.shape, power.power) {
+            (Shape::Root, ..=2) | (Shape::Log, 1) => return self,
+            (Shape::Root, _) => 1.0,
+            (Shape::Log, _) => 0.0,
+            (Shape::Fraction(excess), _) => excess,
+        };
+        let table =
+            Piecewise::new(0.0, f64::from(power.power) + excess / 2.0, |s| self.value(s.sqrt()));
+        let table = Arc::new(table.with_value_at_zero(power.at_zero()));
+        Self(Form::Tabulated(Tabulated { table, stretch: 1.0, scale: 1.0, exact: Some(power) }))
     }
 
     /// `φ′(r)/r`: the gradient of `φ(‖x‖)` is this times `x`.
     pub fn derivative(&self) -> Self {
         Self(match &self.0 {
-            Form::Power(power) => Form::Power(power.derivative()),
-            &Form::Tabulated(Tabulated { ref table, stretch, scale }) => {
+            Form::Power(power) | Form::Tabulated(Tabulated { exact: Some(power), .. }) => {
+                Form::Power(power.derivative())
+            }
+            &Form::Tabulated(Tabulated { ref table, stretch, scale, .. }) => {
                 let (table, scale) = (Arc::new(table.derivative()), 2.0 * stretch * scale);
-                Form::Tabulated(Tabulated { table, stretch, scale })
+                Form::Tabulated(Tabulated { table, stretch, scale, exact: None })
             }
         })
     }
@@ -64,6 +81,8 @@ pub(crate) struct Tabulated {
     table: Arc<Piecewise>,
     stretch: f64,
     scale: f64,
+    /// The formula that the table stands for, from which derivatives are taken.
+    exact: Option<Power>,
 }
 
 /// `s^power · (scale · shape(s) + shift)`, a family that is closed under differentiation by `s`.

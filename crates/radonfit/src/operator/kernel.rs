@@ -20,7 +20,7 @@ pub struct Kernel {
 
 #[derive(Clone, Debug)]
 enum Shape {
-    Power(f64),
+    Power(Radial),
     Table(Arc<Piecewise>),
 }
 
@@ -37,8 +37,9 @@ impl Kernel {
             let table = Piecewise::new(at_zero, operator.growth() - 0.5, |s| mean.at(s.sqrt()));
             Shape::Table(Arc::new(table.with_value_at_zero(at_zero)))
         };
+        let power = |exponent: f64| Shape::Power(Radial::polyharmonic(exponent).accelerated());
         let (shape, ln_factor) = match operator.0 {
-            Kind::Laplacian(order) => (Shape::Power(2.0 * order - 1.0), ln_power_factor(order, d)),
+            Kind::Laplacian(order) => (power(2.0 * order - 1.0), ln_power_factor(order, d)),
             Kind::Shaped { .. } => (table(dim), 0.0),
             Kind::Gaussian => {
                 let table = Piecewise::new(1.0, f64::INFINITY, |s| (-s / 4.0).exp_m1());
@@ -52,10 +53,7 @@ impl Kernel {
             // A Laplacian's, times the sphere's area and the constant of the Radon filter.
             Kind::Duchon(order) => {
                 let ln_filter = d / 2.0 * PI.ln() - lgamma(d / 2.0) - (d - 1.0) * (2.0 * PI).ln();
-                (
-                    Shape::Power(2.0 * order - d),
-                    ln_filter + ln_power_factor(order - (d - 1.0) / 2.0, d),
-                )
+                (power(2.0 * order - d), ln_filter + ln_power_factor(order - (d - 1.0) / 2.0, d))
             }
         };
         Self { shape, ln_factor }
@@ -64,7 +62,7 @@ impl Kernel {
     /// `scale` times the shape at this length. A power has neither.
     pub fn radial(&self, length: f64, scale: f64) -> Radial {
         match &self.shape {
-            Shape::Power(exponent) => Radial::polyharmonic(*exponent),
+            Shape::Power(radial) => radial.clone(),
             Shape::Table(table) => Radial::tabulated(table.clone(), length, scale),
         }
     }
