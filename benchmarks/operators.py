@@ -14,7 +14,7 @@ from .measure import heading, race, row
 
 SMOOTH = ["gaussian_ridge", "tanh", "arctan", "erf", "softplus", "gelu", "silu"]
 ACTIVATIONS = ["thin_plate", "quintic", "laplacian:2.5", "bessel:3", *SMOOTH]
-KERNELS = [*ACTIVATIONS[1:], "integrated:0.5:erf", "gaussian", "matern:1.5", "duchon:5.25"]
+KERNELS = [*ACTIVATIONS[1:], "integrated:0.5:erf", "gaussian", "matern:1.5"]
 
 
 def sample(n: int, d: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -30,7 +30,8 @@ def run() -> None:
         "Prediction", "p", "points × dimensions", "ns a term", "other operators ÷ that", "slowest"
     )
     for d in (2, 10):
-        predictions(2, d, "thin_plate", KERNELS)
+        # In 10 dimensions a Duchon spline needs thousands of polynomial terms.
+        predictions(2, d, "thin_plate", KERNELS + ["duchon:2.25", "duchon:3"] * (d == 2))
         predictions(1, d, "relu", ACTIVATIONS)
 
     heading(
@@ -80,7 +81,7 @@ def predictions(p: int, d: int, plain: str, others: list[str]) -> None:
         "tol": 0.9 if p == 1 else None,
     }
     models = [RadonRegressor(operator=name, **options).fit(X, y) for name in [plain, *others]]
-    times = race(*(partial(model.predict, queries) for model in models), repeats=2)
+    times = race(*(partial(model.predict, queries) for model in models), repeats=4)
     costs = [
         seconds / (model.report_["neurons"] or n)
         for (seconds, _), model in zip(times, models, strict=True)
