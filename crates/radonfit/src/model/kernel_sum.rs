@@ -3,13 +3,15 @@
 use std::sync::OnceLock;
 
 use faer::{ColRef, Mat, MatRef};
-use radonfit_numerics::dense::{chunks, dot, norm, product, row_blocks};
+use radonfit_numerics::dense::{chunks, column, dot, norm, product, row_blocks};
 use radonfit_numerics::multipole::Multipole;
 use radonfit_numerics::pairs::{GROUP, Sources};
+use radonfit_numerics::radial::Radial;
 use radonfit_numerics::{Job, Points, Stopped};
 use serde::{Deserialize, Serialize};
 
 use crate::operator::Penalty;
+use crate::select::scattered;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KernelSum {
@@ -19,7 +21,7 @@ pub struct KernelSum {
     centers: Vec<f64>,
     /// For each output, a coefficient for each centre.
     coefficients: Vec<f64>,
-    /// The error that fast sums may add: a share of what the solver left.
+    /// The error that fast sums aim for: a share of what the solver left.
     accuracy: f64,
     #[serde(skip)]
     sources: OnceLock<Sources>,
@@ -97,22 +99,11 @@ impl KernelSum {
                     out.copy_from(part);
                 })?;
             } else {
-                let largest = self
-                    .coefficients
-                    .chunks_exact(self.len)
-                    .map(norm)
-                    .fold(f64::MIN_POSITIVE, f64::max);
-                let accuracy = 3.0 * self.accuracy / largest * if order == 0 { 1.0 } else { 10.0 };
-                let plan = Multipole::new(
-                    &radial,
-                    dim,
-                    &self.centers,
-                    Some(targets.coordinates()),
-                    accuracy,
-                    job,
-                )?;
+                let allowed = self.accuracy * if order == 0 { 1.0 } else { 10.0 };
+                let (plan, mut first) = self.checked_plan(&radial, &targets, allowed, job)?;
                 for (k, a) in self.coefficients.chunks_exact(self.len).enumerate() {
-                    let plain = plan.sums(a, job)?;
+                    let plain =
+                        if k == 0 { std::mem::take(&mut first) } else { plan.sums(a, job)? };
                     if order == 0 {
                         sums.col_as_slice_mut(k).copy_from_slice(&plain);
                     }
@@ -137,8 +128,48 @@ impl KernelSum {
         Ok(())
     }
 
+    /// A plan whose error is near `allowed`, and the first output's sums by it.
+    fn checked_plan(
+        &self,
+        radial: &Radial,
+        targets: &Points,
+        allowed: f64,
+        job: &Job,
+    ) -> Result<(Multipole, Vec<f64>), Stopped> {
+        const CHECKED: usize = 32;
+        let (dim, a) = (targets.dim(), &self.coefficients[..self.len]);
+        let rows = scattered(targets.len(), CHECKED, 0);
+        let exact = self.sources(dim).sums(radial, column(a), targets.select(&rows).coordinates());
+        let largest =
+            self.coefficients.chunks_exact(self.len).map(norm).fold(f64::MIN_POSITIVE, f64::max);
+        // Errors mostly add up at random. Under heavy smoothing they do not, which the check finds.
+        let mut accuracy = (3.0 * allowed / largest).min(1e-6);
+        loop {
+            let plan = Multipole::new(
+                radial,
+                dim,
+                &self.centers,
+                Some(targets.coordinates()),
+                accuracy,
+                job,
+            )?;
+            let sums = plan.sums(a, job)?;
+            let errors: Vec<f64> =
+                rows.iter().zip(exact.col(0).iter()).map(|(&i, exact)| sums[i] - exact).collect();
+            let excess = norm(&errors) / (rows.len() as f64).sqrt() / allowed;
+            if !(excess > 20.0 && accuracy > plan.finest_accuracy()) {
+                return Ok((plan, sums));
+            }
+            accuracy *= 3.0 / excess;
+        }
+    }
+
+    fn sources(&self, dim: usize) -> &Sources {
+        self.sources.get_or_init(|| Sources::new(&self.centers, dim))
+    }
+
     pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {
-        let sources = self.sources.get_or_init(|| Sources::new(&self.centers, points.dim()));
+        let sources = self.sources(points.dim());
         let outputs = self.coefficients.len() / self.len;
         let coefficients = MatRef::from_column_major_slice(&self.coefficients, self.len, outputs);
         match order {

@@ -182,6 +182,17 @@ fn fast_values_and_gradients_match_plain_sums_inside_and_outside_the_data() {
 }
 
 #[test]
+fn fast_values_stay_accurate_under_heavy_smoothing_in_space() {
+    let solid = random_rows(20_000, 3, 13);
+    let rows: Rows = (0..20_000)
+        .map(|i| (0..3).map(|k| solid[i % 30][k] + 0.03 * solid[i][k]).collect())
+        .collect();
+    let model = fitted(&dataset(&rows, &wavy(&rows, 0.05)), &spline(2.0, 1.0));
+    let at = random_rows(60_000, 3, 14);
+    assert!(distance(&predict(&model, &at)[..300], &one_by_one(&model, &at[..300])) < 2e-6);
+}
+
+#[test]
 fn auto_takes_the_solver_that_is_faster_or_has_room_and_threads_change_nothing() {
     let solver = |len, dim, memory_limit| {
         let rows = random_rows(len, dim, 11);
