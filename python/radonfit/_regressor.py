@@ -54,6 +54,12 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         unless validation finds that two or three columns are coordinates in one unit.
     solver : {"auto", "direct", "iterative"}, default="auto"
         The solver at p = 2. "auto" takes the faster one that fits in memory.
+    max_neurons : int or "auto", optional
+        At p = 1, prunes the network to at most this many neurons. "auto" takes the fewest whose
+        validation error is within a standard error of the least.
+    max_nodes : int, optional
+        At p = 1, the nodes that branch and bound may visit to prove the gap, such as 10**7.
+        ReLU needs none in one dimension, or in two with up to 5,000 points.
     tol : float, optional
         The largest relative residual, duality gap or sampling error that counts as converged.
     missing : {"error", "drop", "impute"}, default="error"
@@ -78,14 +84,14 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
     gap_ : float or None
         The duality gap relative to the objective, unless the problem is one linear system.
     certified_ : bool
-        Whether ``gap_`` is proven, and not an estimate.
+        Whether ``gap_`` is proven and within the tolerance.
     report_ : dict
         What the fit chose, how well it did, and what it did to the data.
     features_ : list of str
         Each column of numbers that is used, and "column=category" for each indicator.
     polynomial_ : Polynomial
         The unpenalised part of the model, as a function of ``features_``.
-    directions_, offsets_, coef_ : ndarrays of shapes (K, len(features_)), (K,), (K,)
+    directions_, offsets_, coef_ : ndarrays of shapes (K, len(features_)), (K,), (K, [n_targets])
         At p = 1 only: f is ``polynomial_(x) + activation(x @ directions_.T - offsets_) @ coef_``.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
@@ -110,6 +116,8 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         "lam": (Real, str),
         "scale": (str,),
         "solver": (str,),
+        "max_neurons": (Integral, str, type(None)),
+        "max_nodes": (Real, type(None)),
         "tol": (Real, type(None)),
         "missing": (str,),
         "memory_limit": (Real, str, type(None)),
@@ -126,6 +134,8 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         loss: str = "squared",
         scale: str = "auto",
         solver: str = "auto",
+        max_neurons: int | str | None = None,
+        max_nodes: int | None = None,
         tol: float | None = None,
         missing: str = "error",
         random_state: int | np.random.RandomState | None = 0,
@@ -141,6 +151,8 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         self.loss = loss
         self.scale = scale
         self.solver = solver
+        self.max_neurons = max_neurons
+        self.max_nodes = max_nodes
         self.tol = tol
         self.missing = missing
         self.random_state = random_state
@@ -163,7 +175,8 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         ----------
         X : array-like or data frame of shape (n_samples, n_columns)
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
-            Several targets need p = 2, the squared loss and no bounds.
+            Several targets need p = 2 or 1, the squared loss and no bounds. At p = 1 they share
+            their neurons.
         sample_weight : array-like of shape (n_samples,), optional
             A weight of k means k copies of the row.
         lower, upper : float or array-like of shape (n_samples,), optional
@@ -234,6 +247,31 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
             raise ValueError("only a model fitted at p = 1 has neurons with an activation")
         return values.reshape(arguments.shape)
 
+    def formula(self) -> str:
+        """Return a model fitted at p = 1 as text, in the names and units of the columns."""
+        check_is_fitted(self)
+        if (formula := self._model.formula()) is None:
+            raise ValueError("only a model fitted at p = 1 has a formula")
+        return formula
+
+    def linear_layers(self) -> dict[str, Array]:
+        """Return the weights of a model fitted at p = 1, in the shapes that torch.nn.Linear takes.
+
+        f is ``output(activation(hidden(x))) + skip(x)`` for x with the columns ``features_``. The
+        keys are those of such a module's ``state_dict``; ``skip`` has no bias.
+        """
+        polynomial = self.polynomial_
+        if not hasattr(self, "coef_") or polynomial.degree > 1:
+            raise ValueError("only a model fitted at p = 1, with an order up to 2, has layers")
+        bias = np.ravel(polynomial.intercept)
+        return {
+            "hidden.weight": self.directions_.copy(),
+            "hidden.bias": -self.offsets_,
+            "output.weight": self.coef_.reshape(len(self.offsets_), len(bias)).T.copy(),
+            "output.bias": bias,
+            "skip.weight": polynomial.slopes.reshape(len(bias), len(self.features_)),
+        }
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, which :func:`load`, Rust and the command line read."""
         check_is_fitted(self)
@@ -253,7 +291,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         return tags
 
     def _takes_many_targets(self) -> bool:
-        return self.p == 2 and self.loss == "squared"
+        return self.p in (1, 2) and self.loss == "squared"
 
     def _data(
         self, X: Any, y: ArrayLike, weights: Any, lower: Any, upper: Any
@@ -284,6 +322,10 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
             if not isinstance(value, self._TYPES[name]):
                 kinds = " or ".join(kind.__name__ for kind in self._TYPES[name])
                 raise TypeError(f"{name} is {value!r}, but it must be of type {kinds}")
+        if self.max_nodes is not None:
+            if not 1 <= self.max_nodes < 2**63:
+                raise ValueError(f"max_nodes is {self.max_nodes}, but it must be None or at least 1")
+            options["max_nodes"] = int(self.max_nodes)
         seed: Any = self.random_state
         if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**64):
             seed = check_random_state(seed).randint(2**31)
@@ -321,8 +363,9 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         self.gap_: float | None = report["gap"]
         self.certified_: bool = report["certified"]
         if neurons := model.neurons():
-            directions, self.offsets_, self.coef_ = neurons
-            self.directions_ = directions.reshape(len(self.coef_), len(self.features_))
+            directions, self.offsets_, coefficients = neurons
+            self.directions_ = directions.reshape(len(self.offsets_), len(self.features_))
+            self.coef_ = coefficients.reshape(len(self.offsets_), *target_shape)
 
     def _evaluate(self, X: Any, quantity: str) -> Array:
         if not hasattr(self, "_model"):

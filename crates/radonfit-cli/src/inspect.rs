@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::SUCCESS;
 
-/// Show a saved model's report, and the columns that it reads
+/// Show a saved model's report, the columns that it reads, and a network's formula
 #[derive(clap::Args)]
 pub struct Inspect {
     /// A model file
@@ -32,6 +32,7 @@ impl Inspect {
             let mut all = serde_json::to_value(model.report())?;
             all["inputs"] =
                 inputs.map(|(name, kind)| json!({ "name": name, "kind": kind })).collect();
+            all["formula"] = json!(model.formula());
             writeln!(out, "{all:#}")?;
             return Ok(SUCCESS);
         }
@@ -41,6 +42,9 @@ impl Inspect {
         }
         for note in &model.report().notes {
             writeln!(out, "{:<18}{note}", "note")?;
+        }
+        if let Some(formula) = model.formula() {
+            write!(out, "\n{formula}")?;
         }
         Ok(SUCCESS)
     }

@@ -67,6 +67,12 @@ struct ModelOptions {
     /// The solver at p = 2: direct or iterative
     #[arg(long, default_value_t = Options::default().solver)]
     solver: Solver,
+    /// At p = 1, prune the network to this many neurons, or to the fewest that do well: auto
+    #[arg(long)]
+    max_neurons: Option<Choice<usize>>,
+    /// At p = 1, the nodes that branch and bound may visit to prove the gap, such as 10000000
+    #[arg(long)]
+    max_nodes: Option<u64>,
     /// The largest residual, duality gap or sampling error that counts as converged
     #[arg(long)]
     tol: Option<f64>,
@@ -96,6 +102,8 @@ impl Training {
             loss: model.loss.clone(),
             scale: model.scale,
             solver: model.solver,
+            max_neurons: model.max_neurons,
+            max_nodes: model.max_nodes,
             tol: model.tol,
             missing: model.missing,
             random_state: model.random_state,

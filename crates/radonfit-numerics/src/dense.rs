@@ -43,6 +43,22 @@ pub fn column(values: &[f64]) -> MatRef<'_, f64> {
     ColRef::from_slice(values).as_mat()
 }
 
+/// A slice as a matrix whose columns have `len` entries each.
+pub fn columns(values: &[f64], len: usize) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(values, len, values.len() / len.max(1))
+}
+
+/// [`columns`], to write to.
+pub fn columns_mut(values: &mut [f64], len: usize) -> MatMut<'_, f64> {
+    let count = values.len() / len.max(1);
+    MatMut::from_column_major_slice_mut(values, len, count)
+}
+
+/// The columns of a matrix, one after another.
+pub fn flatten(matrix: MatRef<'_, f64>) -> Vec<f64> {
+    matrix.col_iter().flat_map(|column| column.iter().copied()).collect()
+}
+
 /// The rows with these indices, in that order.
 pub fn select_rows(matrix: MatRef<'_, f64>, rows: &[usize]) -> Mat<f64> {
     Mat::from_fn(rows.len(), matrix.ncols(), |i, j| matrix[(rows[i], j)])

@@ -10,11 +10,13 @@
 //! rounding in `G` and the small damping that keeps dependent columns solvable.
 //! Reference: Osborne, Presnell and Turlach, IMA J. Numer. Anal. 20 (2000).
 
-use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
 use faer::{Mat, Par};
 
 use crate::cholesky::factorise_panel;
-use crate::dense::{add_scaled, dot};
+use crate::dense::{add_product, add_scaled, dot, product, select_rows};
 use crate::{Job, Stopped};
 
 /// The factor `L` of the active part of `G + damping · I`, row by row.
@@ -101,6 +103,73 @@ pub fn solve(
             break;
         }
         coefficients.copy_from_slice(&start);
+    }
+    Ok(())
+}
+
+/// The same for the penalty `lam · Σ_k ‖a_k‖₂`, where `a_k` is row `k` of `coefficients`.
+///
+/// With each row's direction fixed, that is a plain lasso. It alternates with a step of reweighted
+/// least squares, which is Newton's step for the directions.
+pub fn solve_groups(
+    gram: &Mat<f64>,
+    damping: f64,
+    mut correlations: Mat<f64>,
+    lam: f64,
+    coefficients: &mut Mat<f64>,
+    job: &Job,
+) -> Result<(), Stopped> {
+    const MOST_ROUNDS: usize = 6;
+    let (count, outputs) = coefficients.shape();
+    if outputs == 1 {
+        return solve(
+            gram,
+            damping,
+            correlations.col_as_slice(0).to_vec(),
+            lam,
+            coefficients.col_as_slice_mut(0),
+            job,
+        );
+    }
+    for _ in 0..MOST_ROUNDS {
+        let before = coefficients.clone();
+        let mut lengths: Vec<f64> = before.row_iter().map(|row| row.norm_l2()).collect();
+        let mut mixes = Mat::zeros(count, outputs);
+        for k in 0..count {
+            let row = if lengths[k] > 0.0 { before.row(k) } else { correlations.row(k) };
+            mixes.row_mut(k).copy_from(row * row.norm_l2().max(f64::MIN_POSITIVE).recip());
+        }
+        let overlaps = product(mixes.as_ref(), mixes.transpose());
+        let mixed = Mat::from_fn(count, count, |i, j| gram[(i, j)] * overlaps[(i, j)]);
+        let along = (0..count).map(|k| correlations.row(k) * mixes.row(k).transpose()).collect();
+        solve(&mixed, damping, along, lam, &mut lengths, job)?;
+        *coefficients = Mat::from_fn(count, outputs, |k, t| lengths[k] * mixes[(k, t)]);
+        add_product(correlations.as_mut(), 2.0, gram.as_ref(), (before - &*coefficients).as_ref());
+
+        let active: Vec<usize> = (0..count).filter(|&k| lengths[k] != 0.0).collect();
+        let ridge = |k: usize| lam / lengths[k].abs();
+        let mut turn = Mat::from_fn(active.len(), outputs, |i, t| {
+            correlations[(active[i], t)] - ridge(active[i]) * coefficients[(active[i], t)]
+        });
+        let mut factor = Mat::from_fn(active.len(), active.len(), |i, j| {
+            2.0 * gram[(active[i], active[j])]
+                + if i == j { ridge(active[i]) + damping } else { 0.0 }
+        });
+        if turn.norm_max() <= 1e-10 * lam || factorise_panel(factor.as_mut()).is_none() {
+            break;
+        }
+        solve_lower_triangular_in_place(factor.as_ref(), turn.as_mut(), Par::Seq);
+        solve_upper_triangular_in_place(factor.transpose(), turn.as_mut(), Par::Seq);
+        add_product(
+            correlations.as_mut(),
+            -2.0,
+            select_rows(gram.as_ref(), &active).transpose(),
+            turn.as_ref(),
+        );
+        for (&k, turn) in active.iter().zip(turn.row_iter()) {
+            let mut row = coefficients.row_mut(k);
+            row += turn;
+        }
     }
     Ok(())
 }
@@ -218,6 +287,33 @@ mod tests {
         assert_eq!(after.iter().filter(|&&a| a != 0.0).count(), 8);
         assert!((&columns * (column(&before) - column(&after))).norm_max() < 1e-12);
         assert!(column(&after).norm_l1() < column(&before).norm_l1());
+    }
+
+    #[test]
+    fn groups_meet_their_optimality_conditions() {
+        let mut rng = ChaCha8Rng::seed_from_u64(3);
+        let mut random =
+            |rows, columns| Mat::from_fn(rows, columns, |_, _| rng.random_range(-1.0..1.0));
+        let (design, y, mut a, lam) = (random(20, 30), random(20, 3), random(30, 3), 4.0);
+        let correlate = |a: &Mat<f64>| design.transpose() * (&y - &design * a) * 2.0;
+        for _ in 0..10 {
+            solve_groups(
+                &(design.transpose() * &design),
+                1e-11,
+                correlate(&a),
+                lam,
+                &mut a,
+                &Job::default(),
+            )
+            .unwrap();
+        }
+        assert!((1..29).contains(&a.row_iter().filter(|a| a.norm_l2() == 0.0).count()));
+        for (a, c) in a.row_iter().zip(correlate(&a).row_iter()) {
+            let length = a.norm_l2();
+            let violation =
+                if length == 0.0 { c.norm_l2() - lam } else { (c - a * (lam / length)).norm_l2() };
+            assert!(violation < 1e-7, "{violation}");
+        }
     }
 
     #[test]

@@ -67,6 +67,10 @@ impl Model {
             .map_err(|error| PyValueError::new_err(error.to_string()))
     }
 
+    fn formula(&self) -> Option<String> {
+        self.0.formula()
+    }
+
     fn shortfall(&self) -> Option<String> {
         self.0.report().shortfall()
     }

@@ -12,6 +12,7 @@ use crate::errors::IntoPython;
 #[derive(FromPyObject, IntoPyObject)]
 enum Setting {
     Word(String),
+    Count(usize),
     Number(f64),
 }
 
@@ -19,6 +20,7 @@ impl Setting {
     fn text(&self) -> String {
         match self {
             Self::Word(word) => word.clone(),
+            Self::Count(count) => count.to_string(),
             Self::Number(number) => number.to_string(),
         }
     }
@@ -67,6 +69,8 @@ pub struct Parameters {
     loss: String,
     scale: String,
     solver: String,
+    max_neurons: Option<Setting>,
+    max_nodes: Option<u64>,
     tol: Option<f64>,
     missing: String,
     random_state: u64,
@@ -90,6 +94,8 @@ impl Parameters {
             loss: self.loss.parse()?,
             scale: self.scale.parse()?,
             solver: self.solver.parse()?,
+            max_neurons: self.max_neurons.map(|most| most.text().parse()).transpose()?,
+            max_nodes: self.max_nodes,
             tol: self.tol,
             missing: self.missing.parse()?,
             random_state: self.random_state,
@@ -117,6 +123,11 @@ impl Parameters {
             loss: options.loss.to_string(),
             scale: options.scale.to_string(),
             solver: options.solver.to_string(),
+            max_neurons: options.max_neurons.map(|most| match most {
+                Choice::Fixed(count) => Setting::Count(count),
+                auto => Setting::Word(auto.to_string()),
+            }),
+            max_nodes: options.max_nodes,
             tol: options.tol,
             missing: options.missing.to_string(),
             random_state: options.random_state,

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use radonfit_numerics::job;
 
+use crate::inputs::needs_terms;
 use crate::task::{Task, is_plain};
 use crate::{Choice, Dataset, Error, Lam, Model, Options, Result, Scale, Watcher};
 
@@ -59,6 +60,13 @@ pub fn fit_path_watched(
     if let Some(bad) = lams.into_iter().flatten().find(|lam| !(**lam > 0.0 && lam.is_finite())) {
         return Err(Error::bad_option("a lam of the path", bad, "finite and above 0"));
     }
+    if options.max_neurons.is_some() {
+        return Err(Error::bad_option(
+            "max_neurons",
+            "given",
+            "left out of a path, which holds minimisers",
+        ));
+    }
     // Given values are in the units of the scaled inputs, as in a single fit.
     let scale = if lams.is_some() && options.scale == Scale::Auto {
         Scale::Standard
@@ -78,9 +86,9 @@ fn run<T: Send>(
 ) -> Result<T> {
     given.check()?;
     let is_plain = is_plain(data, given);
-    if data.targets.len() > 1 && !is_plain {
+    if data.targets.len() > 1 && (needs_terms(data, given) || ![1.0, 2.0].contains(&given.p)) {
         return Err(Error::Shape(format!(
-            "only p = 2 with the squared loss and no bounds takes {} targets; fit each in turn",
+            "{} targets need p = 2 or p = 1 (with lam above 0), the squared loss and no bounds; fit each in turn",
             data.targets.len()
         )));
     }

@@ -8,7 +8,7 @@ use crate::inputs::Sample;
 use crate::model::Function;
 use crate::operator::Penalty;
 use crate::select::folds::Best;
-use crate::{Options, Report, Result, kernel, network, ridges};
+use crate::{Choice, Options, Report, Result, kernel, network, ridges};
 
 /// Solves one penalty on one sample, for any lam. Each call starts from the one before.
 /// Everything is in the units of the sample.
@@ -23,13 +23,30 @@ pub trait Solver: Send {
     fn on_part(&self, part: &Sample, seed: u64, job: &Job) -> Result<Box<dyn Solver>>;
 
     /// Takes note of how the folds did at the lam that comes next.
-    fn learn_from(&mut self, _best: &Best) {}
+    fn learn_from(&mut self, _best: &Best, _job: &Job) -> Result<()> {
+        Ok(())
+    }
 
-    /// Solves well enough to validate a positive `lam`.
+    /// Whether a solution on fewer points is a good start.
+    fn starts_from_samples(&self) -> bool {
+        false
+    }
+
+    /// Solves well enough to validate a positive `lam` near the one before.
     fn follow(&mut self, lam: f64, job: &Job) -> Result<Function>;
+
+    /// The same for a lam with none before it.
+    fn approach(&mut self, lam: f64, job: &Job) -> Result<Function> {
+        self.follow(lam, job)
+    }
 
     /// Solves to the tolerance.
     fn solve(&mut self, lam: f64, job: &Job) -> Result<Solved>;
+
+    /// A model of at most this many neurons in place of `minimiser`.
+    fn prune(&self, _most: Choice<usize>, minimiser: Solved, _job: &Job) -> Result<Solved> {
+        Ok(minimiser)
+    }
 }
 
 /// The options that solvers read.
@@ -37,6 +54,7 @@ pub trait Solver: Send {
 pub struct Settings {
     pub p: f64,
     pub tol: Option<f64>,
+    pub max_nodes: Option<u64>,
     pub seed: u64,
     pub budget: Budget,
     pub method: crate::Solver,
@@ -49,6 +67,7 @@ impl Settings {
         Self {
             p: options.p,
             tol: options.tol,
+            max_nodes: options.max_nodes,
             seed: options.random_state,
             budget: Budget(options.memory_limit),
             method: options.solver,
@@ -82,6 +101,30 @@ pub struct Solved {
     pub cost: Vec<f64>,
     /// For each target, the mean loss on points left out. Empty if none were.
     pub validation: Vec<f64>,
+    /// The folds behind it, if it comes from any.
+    pub held_out: Option<Best>,
     /// The entries that only the solver knows.
     pub report: Report,
+}
+
+impl Solved {
+    /// A solution with no validation.
+    pub fn new(
+        lam: f64,
+        function: Function,
+        residuals: Mat<f64>,
+        cost: Vec<f64>,
+        report: Report,
+    ) -> Self {
+        Self { lam, function, residuals, cost, validation: Vec::new(), held_out: None, report }
+    }
+
+    pub fn validated(mut self, best: Option<Best>, sample: &Sample) -> Self {
+        if let Some(best) = best {
+            (self.validation, self.report.validation) =
+                (best.errors(sample), Some(best.method.clone()));
+            self.held_out = Some(best);
+        }
+        self
+    }
 }

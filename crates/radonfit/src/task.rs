@@ -9,7 +9,7 @@ use crate::model::Model;
 use crate::operator::Penalty;
 use crate::report::Account;
 use crate::select::bound::{expected_loss, reach_bound};
-use crate::select::folds::cross_validate;
+use crate::select::folds::{Best, TO_CHOOSE, TO_REPORT, Validated, cross_validate};
 use crate::select::threshold::huber_threshold;
 use crate::select::{self, Trial};
 use crate::solver::{self, Settings, Solved, Solver};
@@ -37,8 +37,8 @@ struct Chosen {
     penalty: Penalty,
     lam: f64,
     curve: Vec<Trial>,
-    /// The error at that lam, and how it was found.
-    validation: Option<(f64, String)>,
+    /// How the folds did at that lam.
+    validation: Option<Best>,
     progress: Progress,
 }
 
@@ -92,26 +92,30 @@ impl<'a> Task<'a> {
             (Settings::new(options), select::penalty::choose(prepared, options, job)?);
         let mut solver =
             solver::new(&prepared.sample, &penalty, settings, options.lam == Lam::Auto, job)?;
-        if let Some(lam) = prepared.given_lam(options, &penalty) {
-            return Ok(Chosen {
-                penalty,
-                lam,
-                curve: Vec::new(),
-                validation: None,
-                progress: Progress::Ready(solver),
-            });
-        }
-        job.stage("choosing lam");
-        let validated = cross_validate(&mut *solver, &prepared.sample, None, settings, job)?;
-        validated.best.iter().for_each(|best| solver.learn_from(best));
-        let validation = validated.best.map(|best| (best.error, best.method));
-        Ok(Chosen {
-            penalty,
-            lam: validated.lam,
-            curve: validated.curve,
-            validation,
-            progress: Progress::Ready(solver),
-        })
+        let given = prepared.given_lam(options, &penalty);
+        let Validated { lam, curve, best } = self.validate(&mut *solver, given)?;
+        best.iter().try_for_each(|best| solver.learn_from(best, job))?;
+        Ok(Chosen { penalty, lam, curve, validation: best, progress: Progress::Ready(solver) })
+    }
+
+    /// Chooses lam by cross-validation, or else only validates `given`.
+    fn validate(&self, solver: &mut dyn Solver, given: Option<f64>) -> Result<Validated> {
+        let wanted = match (given, self.options.max_neurons) {
+            // A fold would take as long as the fit.
+            (Some(0.0), _) => return Ok(Validated::default()),
+            (_, Some(_)) => 2 * TO_CHOOSE,
+            (None, None) => TO_CHOOSE,
+            (Some(_), None) => TO_REPORT,
+        };
+        self.job.stage(if given.is_some() { "validating" } else { "choosing lam" });
+        cross_validate(
+            solver,
+            &self.prepared.sample,
+            given,
+            wanted,
+            Settings::new(&self.options),
+            self.job,
+        )
     }
 
     fn solver(&self, penalty: &Penalty, progress: Progress) -> Result<Box<dyn Solver>> {
@@ -133,17 +137,32 @@ impl<'a> Task<'a> {
 
     pub fn fit(self) -> Result<Fit> {
         let Chosen { penalty, lam, curve, validation, progress } = self.choose()?;
-        let solved = match (self.options.lam, progress) {
-            (Lam::Auto | Lam::Fixed(_), Progress::Solved(solved)) => *solved,
-            (Lam::Auto | Lam::Fixed(_), Progress::Ready(mut solver)) => {
-                self.job.stage("solving");
-                with_validation(solver.solve(lam, self.job)?, validation)
+        let (rule, sample) = (self.options.lam, &self.prepared.sample);
+        let mut solver = match (rule, progress) {
+            (Lam::Auto | Lam::Fixed(_), Progress::Solved(solved)) => {
+                return self.finish(rule, &penalty, *solved, &curve);
             }
-            (_, progress) => {
-                self.meet_bound(&penalty, &mut *self.solver(&penalty, progress)?, lam)?
+            (_, progress) => self.solver(&penalty, progress)?,
+        };
+        let mut solved = match rule {
+            Lam::Auto | Lam::Fixed(_) => {
+                self.job.stage("solving");
+                solver.solve(lam, self.job)?.validated(validation, sample)
+            }
+            Lam::Noise(_) | Lam::Seminorm(_) => {
+                match self.meet_bound(&penalty, &mut *solver, lam)? {
+                    solved if solved.validation.is_empty() => {
+                        let validation = self.validate(&mut *solver, Some(solved.lam))?.best;
+                        solved.validated(validation, sample)
+                    }
+                    solved => solved,
+                }
             }
         };
-        self.finish(self.options.lam, &penalty, solved, &curve)
+        if let Some(most) = self.options.max_neurons {
+            solved = solver.prune(most, solved, self.job)?;
+        }
+        self.finish(rule, &penalty, solved, &curve)
     }
 
     /// Solves with the lam that a bound on the seminorm, or a level of noise, asks for.
@@ -210,10 +229,12 @@ impl<'a> Task<'a> {
         self.job.stage("following the path");
         let fit = |&(lam, user_lam): &(f64, f64)| {
             self.job.advance(1.0 / lams.len() as f64);
-            let known = curve.iter().find(|trial| trial.lam == lam).zip(validation.clone());
-            let solved = solver.solve(lam, &self.job.silent())?;
-            let solved =
-                with_validation(solved, known.map(|(trial, (_, method))| (trial.error, method)));
+            let mut solved = solver.solve(lam, &self.job.silent())?;
+            let known = curve.iter().find(|trial| trial.lam == lam).zip(validation.as_ref());
+            if let (Some((trial, best)), 1) = (known, self.prepared.targets.len()) {
+                (solved.validation, solved.report.validation) =
+                    (vec![trial.error], Some(best.method.clone()));
+            }
             self.finish(Lam::Fixed(user_lam), &penalty, solved, &[])
         };
         lams.iter().map(fit).collect()
@@ -239,11 +260,4 @@ impl<'a> Task<'a> {
         );
         Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
     }
-}
-
-fn with_validation(mut solved: Solved, validation: Option<(f64, String)>) -> Solved {
-    if let Some((error, method)) = validation {
-        (solved.validation, solved.report.validation) = (vec![error], Some(method));
-    }
-    solved
 }

@@ -3,18 +3,23 @@
 //! `h(u)` is `|u|/2` with its corner replaced by a parabola on `|u| < width`. Blocks of points are
 //! matrix products around one vectorised pass, and their results are added in a fixed order.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use pulp::Simd;
 
 use super::RidgeGradients;
-use crate::dense::chunks;
+use crate::dense::{chunks, row_blocks};
 use crate::memory::Buffer;
 use crate::simd::F32;
 use crate::{Job, Stopped};
 
 /// Ridges are padded to a multiple of this, the widest vector.
 const PAD: usize = 16;
+/// More arguments than this would leave the cache, so they are computed again for each pass.
+const MOST_KEPT: usize = 4 << 20;
+const MOST_PIECES: usize = 32;
 
 /// A bank of ridges over fixed points, with the workspace for its two passes.
 pub struct CornerBank<'a> {
@@ -23,26 +28,33 @@ pub struct CornerBank<'a> {
     /// A row `w_k` for each ridge, then rows of zeros.
     weights: Mat<f32>,
     count: usize,
-    /// `w_k · x` for all ridges, point after point.
+    /// `w_k · x` for all ridges, point after point; or one block of them for each piece.
     arguments: Buffer<f32>,
+    keeps_all: bool,
     width: f32,
+    /// The points of one matrix product, and of one task.
     block: usize,
+    piece: usize,
 }
 
 impl<'a> CornerBank<'a> {
     /// Makes room for `count` ridges over `points`, which has a column for each point.
     pub fn new(points: MatRef<'a, f32>, count: usize, width: f64) -> Result<Self, Stopped> {
-        let padded = count.max(1).next_multiple_of(PAD);
-        let len = points.ncols();
+        let (len, padded) = (points.ncols(), count.max(1).next_multiple_of(PAD));
         // An even number of blocks, small enough to stay in the cache between their passes.
         let blocks = (len * padded).div_ceil(48 << 10).next_multiple_of(2).max(1);
+        let block = len.div_ceil(blocks).max(64);
+        let keeps_all = len * padded <= MOST_KEPT;
+        let piece = if keeps_all { block } else { len.div_ceil(MOST_PIECES).max(block) };
         Ok(Self {
             points,
             weights: Mat::zeros(padded, points.nrows()),
             count,
-            arguments: Buffer::zeroed(padded * len)?,
+            arguments: Buffer::zeroed(padded * block * len.div_ceil(piece))?,
+            keeps_all,
             width: width as f32,
-            block: len.div_ceil(blocks).max(64),
+            block,
+            piece,
         })
     }
 
@@ -54,114 +66,152 @@ impl<'a> CornerBank<'a> {
 
     pub fn sums(
         &mut self,
-        amplitudes: &[f64],
-        values: &mut [f64],
+        amplitudes: MatRef<'_, f64>,
+        values: MatMut<'_, f64>,
         job: &Job,
     ) -> Result<(), Stopped> {
-        let job = self.share(job);
-        let padded = self.weights.nrows();
-        let mut scaled: Vec<f32> = amplitudes.iter().map(|&a| a as f32).collect();
-        scaled.resize(padded, 0.0);
-        let blocks = chunks(values.len(), self.block).zip(values.chunks_mut(self.block));
-        let blocks = blocks.zip(self.arguments.chunks_mut(self.block * padded));
-        job.for_each(blocks, |((range, values), arguments)| {
-            project(self.weights.as_ref(), self.points.get(.., range), arguments);
-            vectorized!(|simd| add_up(simd, self.width, arguments, &scaled, values));
+        let (job, padded, amplitudes) =
+            (self.share(job), self.weights.nrows(), self.pad(amplitudes));
+        let pieces =
+            row_blocks(values, self.piece).zip(self.arguments.chunks_mut(self.block * padded));
+        job.for_each(pieces, |((piece, values), arguments)| {
+            for (rows, values) in row_blocks(values, self.block) {
+                let points = self.points.subcols(piece.start + rows.start, rows.len());
+                let arguments = project(self.weights.as_ref(), points, arguments);
+                for (amplitudes, values) in amplitudes.chunks(padded).zip(values.col_iter_mut()) {
+                    let values = values.try_as_col_major_mut().expect("contiguous").as_slice_mut();
+                    vectorized!(|simd| add_up(simd, self.width, arguments, amplitudes, values));
+                }
+            }
         })
     }
 
     pub fn gradients(
         &mut self,
-        r: &[f64],
+        r: MatRef<'_, f64>,
+        mixes: MatRef<'_, f64>,
         after_sums: bool,
         job: &Job,
     ) -> Result<RidgeGradients, Stopped> {
-        let job = self.share(job);
-        let (padded, dim) = self.weights.shape();
-        let blocks =
-            chunks(r.len(), self.block).zip(self.arguments.chunks_mut(self.block * padded));
-        let parts = job.map(blocks, |(range, arguments)| {
-            let points = self.points.get(.., range.clone());
-            if !after_sums {
-                project(self.weights.as_ref(), points, arguments);
+        let (job, mixes, outputs) = (self.share(job), self.pad(mixes), r.ncols());
+        let ((padded, dim), width) = (self.weights.shape(), self.width);
+        let pieces =
+            chunks(r.nrows(), self.piece).zip(self.arguments.chunks_mut(self.block * padded));
+        let parts = job.map(pieces, |(piece, arguments)| {
+            let (mut slopes, mut sums) = (Mat::zeros(padded, dim), vec![0.0; padded * outputs]);
+            let mut totals = Mat::<f64>::zeros(self.count, dim + outputs);
+            for Range { start, end } in chunks(piece.len(), self.block) {
+                let (start, len) = (piece.start + start, end - start);
+                let (points, r) = (self.points.subcols(start, len), r.subrows(start, len));
+                let arguments = match after_sums && self.keeps_all {
+                    true => &mut arguments[..padded * len],
+                    false => project(self.weights.as_ref(), points, arguments),
+                };
+                let factors: Vec<f32> = (r.transpose().col_iter().flat_map(|row| row.iter()))
+                    .map(|&r| r as f32 * (0.5 / width))
+                    .collect();
+                sums.fill(0.0);
+                vectorized!(|simd| match outputs {
+                    1 => differentiate(simd, width, 1, arguments, &factors, &mixes, &mut sums),
+                    _ =>
+                        differentiate(simd, width, outputs, arguments, &factors, &mixes, &mut sums),
+                });
+                let arguments = MatRef::from_column_major_slice(arguments, padded, len);
+                matmul(&mut slopes, Accum::Replace, arguments, points.transpose(), 1.0, Par::Seq);
+                let columns =
+                    (0..dim).map(|axis| slopes.col_as_slice(axis)).chain(sums.chunks(padded));
+                for (j, column) in columns.enumerate() {
+                    let pairs = totals.col_as_slice_mut(j).iter_mut().zip(column);
+                    pairs.for_each(|(total, &part)| *total += f64::from(part));
+                }
             }
-            let mut part = Mat::zeros(padded, dim + 1);
-            let by_width = part.col_as_slice_mut(dim);
-            vectorized!(|simd| differentiate(simd, self.width, arguments, &r[range], by_width));
-            let slopes = MatRef::from_column_major_slice(arguments, padded, points.ncols());
-            matmul(
-                part.get_mut(.., ..dim),
-                Accum::Replace,
-                slopes,
-                points.transpose(),
-                1.0,
-                Par::Seq,
-            );
-            part
+            totals
         })?;
-        let mut total = Mat::<f64>::zeros(self.count, dim + 1);
-        for part in &parts {
-            for axis in 0..=dim {
-                let pairs = total.col_as_slice_mut(axis).iter_mut().zip(part.col_as_slice(axis));
-                pairs.for_each(|(total, &part)| *total += f64::from(part));
-            }
+        let mut totals = Mat::zeros(self.count, dim + outputs);
+        parts.iter().for_each(|part| totals += part);
+        let constants: Vec<f64> = r.col_iter().map(|r| r.sum() * f64::from(width) / 4.0).collect();
+        let sums = Mat::from_fn(self.count, outputs, |k, t| totals[(k, dim + t)] + constants[t]);
+        totals.truncate(self.count, dim);
+        Ok(RidgeGradients { by_weights: totals, sums })
+    }
+
+    /// A matrix with a row for each ridge, as padded columns one after another.
+    fn pad(&self, matrix: MatRef<'_, f64>) -> Vec<f32> {
+        let mut padded = Vec::new();
+        for column in matrix.col_iter() {
+            padded.extend(column.iter().map(|&entry| entry as f32));
+            padded.resize(padded.len() + self.weights.nrows() - self.count, 0.0);
         }
-        // What `differentiate` added up, and `u h′`, make `h`.
-        let along =
-            |k| (0..dim).map(|j| total[(k, j)] * f64::from(self.weights[(k, j)])).sum::<f64>();
-        let sums = (0..self.count).map(|k| total[(k, dim)] + along(k)).collect();
-        total.truncate(self.count, dim);
-        Ok(RidgeGradients { by_weights: total, sums })
+        padded
     }
 
     /// Waking a thread costs more than a small pass.
     fn share(&self, job: &Job) -> Job {
-        let operations = self.arguments.len() * (self.points.nrows() + 6);
+        let operations = self.weights.nrows() * self.points.ncols() * (self.points.nrows() + 6);
         if operations < 400_000 { job.serial() } else { job.clone() }
     }
 }
 
-fn project(weights: MatRef<'_, f32>, points: MatRef<'_, f32>, arguments: &mut [f32]) {
-    let arguments = MatMut::from_column_major_slice_mut(arguments, weights.nrows(), points.ncols());
+/// Writes the arguments at `points` to the start of `room`, and returns that part.
+fn project<'r>(
+    weights: MatRef<'_, f32>,
+    points: MatRef<'_, f32>,
+    room: &'r mut [f32],
+) -> &'r mut [f32] {
+    let room = &mut room[..weights.nrows() * points.ncols()];
+    let arguments = MatMut::from_column_major_slice_mut(room, weights.nrows(), points.ncols());
     matmul(arguments, Accum::Replace, weights, points, 1.0, Par::Seq);
+    room
 }
 
-/// With `c` the argument clamped to the width, `h = (c·(2u − c) + width²) / (4·width)`.
+/// The argument clamped to the width, `c`, and `c · (u − c/2)`, which is `2·width·h − width²/2`.
+#[inline(always)]
+fn corner<S: Simd>(u: F32<S>, width: f32) -> (F32<S>, F32<S>) {
+    let clamped = u.max(u.constant(-width)).min(u.constant(width));
+    (clamped, clamped * clamped.mul_add(u.constant(-0.5), u))
+}
+
 #[inline(always)]
 fn add_up<S: Simd>(simd: S, width: f32, arguments: &[f32], amplitudes: &[f32], values: &mut [f64]) {
     let constant = amplitudes.iter().sum::<f32>() * width / 4.0;
-    let (low, high) = (F32::splat(simd, -width), F32::splat(simd, width));
     let vectors = S::as_simd_f32s(amplitudes).0;
     for (arguments, value) in arguments.chunks_exact(amplitudes.len()).zip(values) {
         let mut sum = F32::splat(simd, 0.0);
         for (&u, &amplitude) in S::as_simd_f32s(arguments).0.iter().zip(vectors) {
-            let u = F32(simd, u);
-            let clamped = u.max(low).min(high);
-            let half = clamped.mul_add(u.constant(-0.5), u);
-            sum = (clamped * F32(simd, amplitude)).mul_add(half, sum);
+            sum = corner(F32(simd, u), width).1.mul_add(F32(simd, amplitude), sum);
         }
         *value = f64::from(sum.sum() * (0.5 / width) + constant);
     }
 }
 
-/// Replaces each argument by `r · h′`, and adds `r · (h − u h′)` to `by_width`.
+/// Replaces each argument by `h′` times its ridge's mix of `r`, and adds `r · h` to `sums`, less a
+/// constant. `factors` holds `r / (2·width)`, point after point.
 #[inline(always)]
 fn differentiate<S: Simd>(
     simd: S,
     width: f32,
+    outputs: usize,
     arguments: &mut [f32],
-    r: &[f64],
-    by_width: &mut [f32],
+    factors: &[f32],
+    mixes: &[f32],
+    sums: &mut [f32],
 ) {
-    let (low, high) = (F32::splat(simd, -width), F32::splat(simd, width));
-    for (arguments, &r) in arguments.chunks_exact_mut(by_width.len()).zip(r) {
-        let factor = F32::splat(simd, r as f32 * (0.5 / width));
-        let totals = S::as_mut_simd_f32s(by_width).0;
-        for (u, total) in S::as_mut_simd_f32s(arguments).0.iter_mut().zip(totals) {
-            let clamped = F32(simd, *u).max(low).min(high);
-            *u = (clamped * factor).1;
-            let inside = clamped.mul_add(clamped, high * low);
-            *total = inside.mul_add(factor * -0.5, F32(simd, *total)).1;
+    let padded = sums.len() / outputs;
+    let (mixes, sums) = (S::as_simd_f32s(mixes).0, S::as_mut_simd_f32s(sums).0);
+    for (arguments, factors) in
+        arguments.chunks_exact_mut(padded).zip(factors.chunks_exact(outputs))
+    {
+        let arguments = S::as_mut_simd_f32s(arguments).0;
+        let vectors = arguments.len();
+        for (v, u) in arguments.iter_mut().enumerate() {
+            let (clamped, value) = corner(F32(simd, *u), width);
+            let mut mixed = F32::splat(simd, 0.0);
+            for t in 0..outputs {
+                let (factor, sum) = (F32::splat(simd, factors[t]), &mut sums[t * vectors + v]);
+                mixed = F32(simd, mixes[t * vectors + v]).mul_add(factor, mixed);
+                *sum = value.mul_add(factor, F32(simd, *sum)).1;
+            }
+            *u = (clamped * mixed).1;
         }
     }
 }

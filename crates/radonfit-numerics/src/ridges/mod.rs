@@ -3,7 +3,7 @@
 mod corners;
 mod tabulated;
 
-use faer::{Mat, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
 use crate::symmetric::Symmetric;
 use crate::{Job, Stopped};
@@ -18,11 +18,11 @@ enum Bank<'a> {
     Tabulated(TabulatedBank<'a>),
 }
 
-/// `Σ_m r_m h(w_k · x_m)` for each ridge `k`.
+/// `Σ_m r_mt h(w_k · x_m)`, with a row for each ridge `k`.
 pub struct RidgeGradients {
-    /// The sums themselves.
-    pub sums: Vec<f64>,
-    /// Their derivatives by `w_k`, a row for each ridge.
+    /// The sums themselves, for each output `t`.
+    pub sums: Mat<f64>,
+    /// The derivatives by `w_k` of each ridge's own mix of them.
     pub by_weights: Mat<f64>,
 }
 
@@ -48,11 +48,11 @@ impl<'a> RidgeBank<'a> {
         }
     }
 
-    /// Sets `values[m]` to `Σ_k amplitudes[k] · h(w_k · x_m)`.
+    /// Sets `values[(m, t)]` to `Σ_k amplitudes[(k, t)] · h(w_k · x_m)`.
     pub fn sums(
         &mut self,
-        amplitudes: &[f64],
-        values: &mut [f64],
+        amplitudes: MatRef<'_, f64>,
+        values: MatMut<'_, f64>,
         job: &Job,
     ) -> Result<(), Stopped> {
         match &mut self.0 {
@@ -65,13 +65,14 @@ impl<'a> RidgeBank<'a> {
     /// which may save a product.
     pub fn gradients(
         &mut self,
-        r: &[f64],
+        r: MatRef<'_, f64>,
+        mixes: MatRef<'_, f64>,
         after_sums: bool,
         job: &Job,
     ) -> Result<RidgeGradients, Stopped> {
         match &mut self.0 {
-            Bank::Corners(bank) => bank.gradients(r, after_sums, job),
-            Bank::Tabulated(bank) => bank.gradients(r, job),
+            Bank::Corners(bank) => bank.gradients(r, mixes, after_sums, job),
+            Bank::Tabulated(bank) => bank.gradients(r, mixes, job),
         }
     }
 }
@@ -88,26 +89,29 @@ mod tests {
 
     #[test]
     fn sums_match_a_plain_loop_and_gradients_match_differences() {
-        check(None, rounded);
+        check(None, rounded, 301, 1);
+        check(None, rounded, 301, 3);
+        // Too many for their arguments to be kept.
+        check(None, rounded, 140_000, 1);
         let table = Piecewise::new(0.0, 0.25, |s| s.powf(0.25));
         let root = |u: f64, width: f64| u.hypot(width).sqrt();
-        check(Some(Symmetric::new(table.clone(), false)), root);
-        check(Some(Symmetric::new(table, true)), |u, width| u * u.hypot(width).sqrt());
+        check(Some(Symmetric::new(table.clone(), false)), root, 301, 1);
+        check(Some(Symmetric::new(table, true)), |u, width| u * u.hypot(width).sqrt(), 301, 2);
     }
 
-    fn check(shape: Option<Symmetric>, rounded: fn(f64, f64) -> f64) {
-        let (len, dim, count, width) = (301, 3, 19, 0.3);
+    fn check(shape: Option<Symmetric>, rounded: fn(f64, f64) -> f64, len: usize, outputs: usize) {
+        let (dim, count, width) = (3, 19, 0.3);
         let mut rng = ChaCha8Rng::seed_from_u64(3);
         let mut draw = || rng.random_range(-1.0..1.0f64);
         let points = Mat::from_fn(dim, len, |_, _| draw() as f32);
         let weights: Vec<Vec<f64>> =
             (0..count).map(|_| (0..dim).map(|_| draw()).collect()).collect();
-        let amplitudes: Vec<f64> = (0..count).map(|_| draw()).collect();
-        let r: Vec<f64> = (0..len).map(|_| draw()).collect();
+        let amplitudes = Mat::from_fn(count, outputs, |_, _| draw());
+        let r = Mat::from_fn(len, outputs, |_, _| draw() * (301.0 / len as f64).sqrt());
         let ridge = |w: &[f64], m: usize, width| {
             rounded((0..dim).map(|j| w[j] * f64::from(points[(j, m)])).sum(), width)
         };
-        let total = |w: &[f64], width| (0..len).map(|m| r[m] * ridge(w, m, width)).sum::<f64>();
+        let total = |w: &[f64], t| (0..len).map(|m| r[(m, t)] * ridge(w, m, width)).sum::<f64>();
 
         let job = Job::default();
         let double = Mat::from_fn(len, dim, |m, j| f64::from(points[(j, m)]));
@@ -116,20 +120,19 @@ mod tests {
             Some(shape) => RidgeBank::tabulated(double.as_ref(), shape, count, width),
         };
         (0..count).for_each(|k| bank.set(k, weights[k].iter().copied()));
-        let mut values = vec![0.0; len];
-        bank.sums(&amplitudes, &mut values, &job).unwrap();
-        for m in 0..len {
-            let expected: f64 =
-                (0..count).map(|k| amplitudes[k] * ridge(&weights[k], m, width)).sum();
-            assert!((values[m] - expected).abs() < 1e-5);
-        }
+        let mut values = Mat::zeros(len, outputs);
+        bank.sums(amplitudes.as_ref(), values.as_mut(), &job).unwrap();
+        let ridges = Mat::from_fn(len, count, |m, k| ridge(&weights[k], m, width));
+        assert!((values - ridges * &amplitudes).norm_max() < 1e-5);
         for after_sums in [true, false] {
-            let gradients = bank.gradients(&r, after_sums, &job).unwrap();
+            let gradients =
+                bank.gradients(r.as_ref(), amplitudes.as_ref(), after_sums, &job).unwrap();
             for (k, w) in weights.iter().enumerate() {
-                let moved = [w[0] + 1e-7, w[1], w[2]];
-                let by_weight = (total(&moved, width) - total(w, width)) / 1e-7;
+                let change =
+                    |t| amplitudes[(k, t)] * (total(&[w[0] + 1e-7, w[1], w[2]], t) - total(w, t));
+                let by_weight = (0..outputs).map(change).sum::<f64>() / 1e-7;
                 assert!((gradients.by_weights[(k, 0)] - by_weight).abs() < 1e-4);
-                assert!((gradients.sums[k] - total(w, width)).abs() < 1e-4);
+                assert!((0..outputs).all(|t| (gradients.sums[(k, t)] - total(w, t)).abs() < 1e-4));
             }
         }
     }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use faer::{Mat, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
 use super::RidgeGradients;
-use crate::dense::{add_product, add_scaled, chunks, dot, product};
+use crate::dense::{add_product, chunks, product, row_blocks};
 use crate::symmetric::Symmetric;
 use crate::{Job, Stopped};
 
@@ -31,47 +31,55 @@ impl TabulatedBank<'_> {
         if self.points.nrows() * self.weights.ncols() < 20_000 { job.serial() } else { job.clone() }
     }
 
-    pub fn sums(&self, amplitudes: &[f64], values: &mut [f64], job: &Job) -> Result<(), Stopped> {
-        let blocks = chunks(values.len(), POINTS).zip(values.chunks_mut(POINTS));
-        self.share(job).for_each(blocks, |(points, values)| {
+    pub fn sums(
+        &self,
+        amplitudes: MatRef<'_, f64>,
+        values: MatMut<'_, f64>,
+        job: &Job,
+    ) -> Result<(), Stopped> {
+        self.share(job).for_each(row_blocks(values, POINTS), |(points, mut values)| {
             values.fill(0.0);
-            for ridges in chunks(amplitudes.len(), RIDGES) {
+            for ridges in chunks(amplitudes.nrows(), RIDGES) {
                 let mut block = self.arguments(&points, &ridges);
-                for (column, k) in ridges.enumerate() {
-                    self.shape.apply(0, self.width, block.col_as_slice_mut(column));
-                    add_scaled(values, amplitudes[k], block.col_as_slice(column));
-                }
+                (0..ridges.len())
+                    .for_each(|k| self.shape.apply(0, self.width, block.col_as_slice_mut(k)));
+                add_product(values.as_mut(), 1.0, block.as_ref(), amplitudes.get(ridges, ..));
             }
         })
     }
 
-    pub fn gradients(&self, r: &[f64], job: &Job) -> Result<RidgeGradients, Stopped> {
+    pub fn gradients(
+        &self,
+        r: MatRef<'_, f64>,
+        mixes: MatRef<'_, f64>,
+        job: &Job,
+    ) -> Result<RidgeGradients, Stopped> {
         let (dim, count) = self.weights.shape();
         let parts = self.share(job).map(chunks(count, RIDGES), |ridges| {
             let (mut sums, mut by_weights) =
-                (vec![0.0; ridges.len()], Mat::zeros(ridges.len(), dim));
-            let mut values = Vec::new();
-            for points in chunks(r.len(), POINTS) {
-                let (mut block, r) = (self.arguments(&points, &ridges), &r[points.clone()]);
-                for (k, sum) in sums.iter_mut().enumerate() {
-                    let slopes = block.col_as_slice_mut(k);
-                    slopes.clone_into(&mut values);
-                    self.shape.apply(0, self.width, &mut values);
-                    *sum += dot(&values, r);
+                (Mat::zeros(ridges.len(), r.ncols()), Mat::zeros(ridges.len(), dim));
+            for points in chunks(r.nrows(), POINTS) {
+                let (mut slopes, r) = (self.arguments(&points, &ridges), r.get(points.clone(), ..));
+                let (mut values, mixed) =
+                    (slopes.clone(), product(r, mixes.get(ridges.clone(), ..).transpose()));
+                for k in 0..ridges.len() {
+                    self.shape.apply(0, self.width, values.col_as_slice_mut(k));
+                    let slopes = slopes.col_as_slice_mut(k);
                     self.shape.apply(1, self.width, slopes);
-                    slopes.iter_mut().zip(r).for_each(|(slope, r)| *slope *= r);
+                    slopes.iter_mut().zip(mixed.col_as_slice(k)).for_each(|(slope, r)| *slope *= r);
                 }
+                add_product(sums.as_mut(), 1.0, values.transpose(), r);
                 add_product(
                     by_weights.as_mut(),
                     1.0,
-                    block.transpose(),
+                    slopes.transpose(),
                     self.points.get(points, ..),
                 );
             }
             (sums, by_weights)
         })?;
         Ok(RidgeGradients {
-            sums: parts.iter().flat_map(|(sums, _)| sums).copied().collect(),
+            sums: Mat::from_fn(count, r.ncols(), |k, t| parts[k / RIDGES].0[(k % RIDGES, t)]),
             by_weights: Mat::from_fn(count, dim, |k, j| parts[k / RIDGES].1[(k % RIDGES, j)]),
         })
     }

@@ -14,6 +14,7 @@ use radonfit_numerics::Job;
 pub use clean::quantile;
 pub use map::{InputKind, InputMap, Scaling};
 pub use sample::Sample;
+pub use targets::needs_terms;
 
 use crate::budget::Budget;
 use crate::operator::Penalty;
@@ -95,7 +96,7 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
     let points = inputs.encode_rows(&pooled.points);
 
     let Targets { scalings: targets, values, scatter, terms } =
-        targets::targets(data, &clean, &pooled, &weights, weight_unit, options)?;
+        targets::targets(data, &clean, &pooled, &weights, weight_unit, options, &mut notes)?;
     if options.loss.has_link() {
         notes.push("A ridge of 1e-8 on f keeps it finite where the loss has no minimum.".into());
     }

@@ -2,7 +2,7 @@
 
 use faer::Mat;
 use radonfit_numerics::Points;
-use radonfit_numerics::dense::select_rows;
+use radonfit_numerics::dense::{columns, select_rows};
 
 use super::Scaling;
 use crate::loss::Terms;
@@ -33,20 +33,42 @@ impl Sample {
         }
     }
 
-    /// The loss of these values for the first target, and its bulk: see [`Terms::total`].
-    pub fn loss(&self, fitted: &[f64]) -> (f64, f64) {
-        if let Some(terms) = &self.terms {
-            return terms.total(fitted);
-        }
-        let loss = (0..self.len())
-            .map(|i| self.weights[i] * (self.values[(i, 0)] - fitted[i]).powi(2))
-            .sum();
-        (loss, loss)
+    /// The points that are not among these ascending indices.
+    pub fn without(&self, indices: &[usize]) -> Self {
+        self.select(
+            &(0..self.len()).filter(|i| indices.binary_search(i).is_err()).collect::<Vec<_>>(),
+        )
     }
 
-    /// The first target's values less these.
+    /// For each column, its weighted sum of squares.
+    pub fn squares(&self, residuals: &Mat<f64>) -> Vec<f64> {
+        residuals
+            .col_iter()
+            .map(|column| column.iter().zip(&self.weights).map(|(r, w)| w * r * r).sum())
+            .collect()
+    }
+
+    /// The loss of these values at each point, summed over the targets.
+    pub fn losses(&self, fitted: &[f64]) -> Vec<f64> {
+        if let Some(terms) = &self.terms {
+            return terms.evaluate(fitted).into_iter().map(|[value, ..]| value).collect();
+        }
+        let residuals = self.residuals(fitted);
+        let square = |i: usize| residuals.row(i).iter().map(|r| r * r).sum::<f64>();
+        (0..self.len()).map(|i| self.weights[i] * square(i)).collect()
+    }
+
+    /// The sum of those, and its bulk: see [`Terms::total`].
+    pub fn loss(&self, fitted: &[f64]) -> (f64, f64) {
+        match &self.terms {
+            Some(terms) => terms.total(fitted),
+            None => [self.losses(fitted).iter().sum(); 2].into(),
+        }
+    }
+
+    /// The values less these, which come target after target.
     pub fn residuals(&self, fitted: &[f64]) -> Mat<f64> {
-        Mat::from_fn(self.len(), 1, |i, _| self.values[(i, 0)] - fitted[i])
+        &self.values - columns(fitted, self.len())
     }
 
     /// For each target, the least loss that a constant has.

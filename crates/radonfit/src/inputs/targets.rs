@@ -6,7 +6,7 @@ use super::clean::Clean;
 use super::pool::Pooled;
 use super::{Scaling, quantile};
 use crate::loss::{Row, Terms};
-use crate::{Choice, ConvexLoss, Dataset, Error, Lam, Loss, Options, Result};
+use crate::{Choice, ConvexLoss, Dataset, Error, Lam, Loss, Options, Result, Scale};
 
 pub struct Targets {
     pub scalings: Vec<Scaling>,
@@ -31,6 +31,7 @@ pub fn targets(
     weights: &[f64],
     weight_unit: f64,
     options: &Options,
+    notes: &mut Vec<String>,
 ) -> Result<Targets> {
     let (len, outputs) = pooled.values.shape();
     // An operator that penalises constants pulls the fit towards 0, so 0 must stay where it is.
@@ -45,7 +46,10 @@ pub fn targets(
         let means = &pooled.values;
         let standard =
             |k| anchor(Scaling::standard(means.col_as_slice(k).iter().copied(), weights));
-        let scalings: Vec<Scaling> = (0..outputs).map(standard).collect();
+        let mut scalings: Vec<Scaling> = (0..outputs).map(standard).collect();
+        if options.p == 1.0 {
+            share_unit(&mut scalings, options, notes);
+        }
         let scatter = pooled
             .scatter
             .iter()
@@ -100,6 +104,19 @@ pub fn targets(
     }
     let terms = Terms::new(loss, rows, &bounds(data, clean, pooled, loss)?, scaling)?;
     Ok(Targets { scalings: vec![scaling], values, scatter: vec![0.0], terms: Some(terms) })
+}
+
+/// Targets that share neurons also share a penalty, so their units matter. They keep their own,
+/// unless the fit is free to choose and the largest would drown the rest.
+fn share_unit(scalings: &mut [Scaling], options: &Options, notes: &mut Vec<String>) {
+    const WIDEST_RATIO: f64 = 3.0;
+    let largest = scalings.iter().map(|scaling| scaling.unit).fold(0.0, f64::max);
+    let is_free = (options.lam, options.scale) == (Lam::Auto, Scale::Auto);
+    if is_free && scalings.iter().any(|scaling| WIDEST_RATIO * scaling.unit < largest) {
+        notes.push("The targets differ in size, so each was scaled to the spread of the first; lam and the objective refer to those.".into());
+    } else {
+        scalings.iter_mut().for_each(|scaling| scaling.unit = largest);
+    }
 }
 
 /// For each point, the range of `f` that all its rows allow; nothing if there are no bounds.

@@ -80,11 +80,7 @@ fn summarise(problem: Problem, solution: Solution) -> Solved {
     };
     let residuals = problem.residuals(&solution);
     Solved {
-        lam,
-        function: problem.into_function(solution),
-        residuals,
-        cost,
         validation: left_out.errors,
-        report,
+        ..Solved::new(lam, problem.into_function(solution), residuals, cost, report)
     }
 }

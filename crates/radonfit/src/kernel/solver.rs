@@ -136,6 +136,6 @@ impl Solver for KernelSolver {
         };
         let Answer { model: function, fitted, penalty, .. } = minimum.answer;
         let (residuals, cost) = (self.sample.residuals(&fitted), vec![penalty / working]);
-        Ok(Solved { lam, function, residuals, cost, validation: Vec::new(), report })
+        Ok(Solved::new(lam, function, residuals, cost, report))
     }
 }

@@ -221,6 +221,36 @@ impl Terms {
         self.smooth(fitted).into_iter().enumerate().map(at_point).sum()
     }
 
+    /// `Σ min_f (E(f) + s · pull · f)`, or else 0, for the largest `s` up to `most` that keeps it
+    /// finite. The terms must have no walls.
+    pub fn lower_bound(&self, pull: &[f64], most: f64) -> f64 {
+        const FAR: f64 = 14.5;
+        let (len, mut share) = (pull.len(), most);
+        for side in [-1.0, 1.0] {
+            for ([_, slope, _], pull) in
+                self.evaluate(&vec![side * FAR.sinh(); len]).iter().zip(pull)
+            {
+                if side * pull < -1e-14 {
+                    share = share.min((1.0 - 1e-9) * (-slope / pull).max(0.0));
+                }
+            }
+        }
+        let mut places = vec![0f64; len];
+        let at = |places: &[f64]| {
+            self.evaluate(&places.iter().map(|place| place.sinh()).collect::<Vec<_>>())
+        };
+        for halvings in 1..56 {
+            for ((i, [_, slope, _]), pull) in at(&places).into_iter().enumerate().zip(pull) {
+                places[i] -= (FAR * 0.5f64.powi(halvings)).copysign(slope + share * pull);
+            }
+        }
+        let values = at(&places).into_iter().enumerate();
+        values
+            .map(|(i, [value, ..])| value + share * pull[i] * places[i].sinh())
+            .sum::<f64>()
+            .max(0.0)
+    }
+
     /// About the spread of the targets.
     const REACH: f64 = 1.0;
 

@@ -27,7 +27,7 @@ pub enum Remainder {
 }
 
 impl Function {
-    /// The first target's value at each point.
+    /// The values at the points, target after target.
     pub fn values(&self, points: &Points, job: &Job) -> Result<Vec<f64>, Stopped> {
         let blocks = job.map(
             chunks(points.len(), self.remainder.block(points.len(), 0).unwrap_or(1024)),
@@ -35,10 +35,11 @@ impl Function {
                 let points = points.select(&rows.collect::<Vec<_>>());
                 let mut values = self.polynomial.evaluate(points.matrix());
                 self.remainder.add(&points, 0, &mut values, job);
-                values.col_as_slice(0).to_vec()
+                values
             },
         )?;
-        Ok(blocks.concat())
+        let of_target = |t| blocks.iter().flat_map(move |block| block.col_as_slice(t));
+        Ok((0..self.polynomial.outputs()).flat_map(of_target).copied().collect())
     }
 }
 
@@ -87,7 +88,7 @@ impl Remainder {
             Self::KernelSum(sum) => sum.is_consistent(dim, outputs),
             Self::Spline(spline) => spline.is_consistent(dim, outputs),
             Self::Profiles(profiles) => outputs == 1 && profiles.is_consistent(dim),
-            Self::Network(network) => outputs == 1 && network.is_consistent(dim),
+            Self::Network(network) => network.is_consistent(dim, outputs),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A fitted model: the input map, a polynomial, and the part that the penalty shaped.
 
 mod evaluate;
+mod formula;
 mod function;
 mod kernel_sum;
 mod network;
@@ -104,7 +105,7 @@ impl Model {
     /// At `p = 1`, the neurons in the user's units, costliest first.
     pub fn neurons(&self) -> Option<Neurons> {
         let Remainder::Network(network) = &self.0.remainder else { return None };
-        Some(network.unscaled(&self.feature_scalings(), self.0.inputs.unit, self.0.targets[0]))
+        Some(network.unscaled(&self.feature_scalings(), self.0.inputs.unit, &self.0.targets))
     }
 
     /// For each input column that is used as numbers, its least and greatest training value.

@@ -2,6 +2,7 @@
 
 use faer::{Mat, MatRef};
 use radonfit_numerics::Points;
+use radonfit_numerics::dense::columns;
 use serde::{Deserialize, Serialize};
 
 use super::ridge_sum::add_ridges;
@@ -15,6 +16,7 @@ pub struct Network {
     /// Unit vectors, one after another.
     pub directions: Vec<f64>,
     pub offsets: Vec<f64>,
+    /// For each neuron, one for each target.
     pub coefficients: Vec<f64>,
 }
 
@@ -30,8 +32,8 @@ pub struct Neurons {
     pub directions: Vec<f64>,
     /// The threshold of each neuron.
     pub offsets: Vec<f64>,
-    /// The outer weights. The penalty is proportional to the sum of their absolute values, and
-    /// for ReLU it is that sum.
+    /// The outer weights: for each neuron, one for each target. The penalty is proportional to the
+    /// sum of the lengths of those vectors, and for ReLU it is that sum.
     pub coefficients: Vec<f64>,
 }
 
@@ -40,8 +42,13 @@ impl Network {
         self.offsets.len()
     }
 
-    pub fn is_consistent(&self, dim: usize) -> bool {
-        self.coefficients.len() == self.len()
+    /// The outer weights, with a row for each neuron.
+    pub fn outer(&self) -> MatRef<'_, f64> {
+        columns(&self.coefficients, self.coefficients.len() / self.len().max(1)).transpose()
+    }
+
+    pub fn is_consistent(&self, dim: usize, outputs: usize) -> bool {
+        self.coefficients.len() == self.len() * outputs
             && self.directions.len() == self.len() * dim
             && self.penalty.is_consistent(dim, 1.0)
     }
@@ -53,7 +60,8 @@ impl Network {
         if is_relu && order == 2 {
             return;
         }
-        add_ridges(points, directions, order, result, |k, projections| {
+        let outer = self.outer() * stretch.powi(order as i32);
+        add_ridges(points, directions, outer.as_ref(), order, result, |k, projections| {
             let (offset, each) = (self.offsets[k], projections.iter_mut());
             match (is_relu, order) {
                 (true, 0) => each.for_each(|u| *u = if *u > offset { *u - offset } else { 0.0 }),
@@ -63,16 +71,15 @@ impl Network {
                     self.penalty.activation().differentiate(order, projections);
                 }
             }
-            self.coefficients[k] * stretch.powi(order as i32)
         });
     }
 
-    /// `features` and `target` lead from the user's units; points are scaled features over `unit`.
-    pub fn unscaled(&self, features: &[Scaling], unit: f64, target: Scaling) -> Neurons {
+    /// `features` and `targets` lead from the user's units; points are scaled features over `unit`.
+    pub fn unscaled(&self, features: &[Scaling], unit: f64, targets: &[Scaling]) -> Neurons {
         let activation = self.penalty.activation().clone();
         let (inner, outer) = match activation.homogeneity {
-            Some(exponent) => (unit, target.unit / unit.powf(exponent)),
-            None => (self.penalty.length.recip(), target.unit),
+            Some(exponent) => (unit, unit.powf(-exponent)),
+            None => (self.penalty.length.recip(), 1.0),
         };
         let mut directions = Vec::new();
         let mut offsets = Vec::new();
@@ -89,7 +96,12 @@ impl Network {
             activation,
             directions,
             offsets,
-            coefficients: self.coefficients.iter().map(|a| a * outer).collect(),
+            coefficients: self
+                .coefficients
+                .iter()
+                .zip(targets.iter().cycle())
+                .map(|(a, target)| a * outer * target.unit)
+                .collect(),
         }
     }
 }

@@ -51,28 +51,36 @@ impl Profiles {
         let directions = MatRef::from_row_major_slice(&self.directions, self.len(), points.dim());
         let (middle, reach) = ((self.splines as f64 - 4.0) / 2.0, self.even().min(self.last()));
         let mut cells = Cells::new(self.splines);
-        add_ridges(points, directions, order, result, |j, places| {
-            let coefficients = &self.coefficients[j * self.splines..][..self.splines];
-            places.iter_mut().for_each(|place| *place -= self.offsets[j]);
-            // Converting a whole profile does not repay a few points.
-            if 16 * places.len() < self.splines {
-                places.iter_mut().for_each(|place| *place = self.at(coefficients, *place, order));
-                return 1.0;
-            }
-            let mut outside = Vec::new();
-            if ColRef::from_slice(places).norm_max() > reach {
-                outside.extend(
-                    places.iter().copied().enumerate().filter(|(_, place)| place.abs() > reach),
-                );
-            }
-            places.iter_mut().for_each(|place| *place += middle);
-            cells.set(coefficients, order);
-            cells.evaluate(places);
-            outside
-                .into_iter()
-                .for_each(|(i, place)| places[i] = self.at(coefficients, place, order));
-            1.0
-        });
+        add_ridges(
+            points,
+            directions,
+            Mat::ones(self.len(), 1).as_ref(),
+            order,
+            result,
+            |j, places| {
+                let coefficients = &self.coefficients[j * self.splines..][..self.splines];
+                places.iter_mut().for_each(|place| *place -= self.offsets[j]);
+                // Converting a whole profile does not repay a few points.
+                if 16 * places.len() < self.splines {
+                    places
+                        .iter_mut()
+                        .for_each(|place| *place = self.at(coefficients, *place, order));
+                    return;
+                }
+                let mut outside = Vec::new();
+                if ColRef::from_slice(places).norm_max() > reach {
+                    outside.extend(
+                        places.iter().copied().enumerate().filter(|(_, place)| place.abs() > reach),
+                    );
+                }
+                places.iter_mut().for_each(|place| *place += middle);
+                cells.set(coefficients, order);
+                cells.evaluate(places);
+                outside
+                    .into_iter()
+                    .for_each(|(i, place)| places[i] = self.at(coefficients, place, order));
+            },
+        );
     }
 
     /// How many knots from the middle the even spacing ends, and where the last cell ends.

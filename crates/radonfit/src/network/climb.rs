@@ -1,6 +1,6 @@
 //! Takes neurons uphill on their correlation with a residual.
 
-use radonfit_numerics::dense::{chunks, dot, norm};
+use radonfit_numerics::dense::{chunks, columns, dot, norm};
 use radonfit_numerics::{Job, Stopped};
 
 use super::problem::{Neuron, Problem};
@@ -28,14 +28,26 @@ pub fn climb(
                     .iter()
                     .enumerate()
                     .for_each(|(k, c)| bank.set(k, c.trial.plane.iter().copied()));
-                let gradients = bank.gradients(pull, false, &job)?;
+                let gradients = bank.gradients(
+                    columns(pull, problem.len()),
+                    problem.outer(neurons, false).as_ref(),
+                    false,
+                    &job,
+                )?;
                 for (k, (climber, neuron)) in
                     climbers.iter_mut().zip(neurons.iter_mut()).enumerate()
                 {
                     let sign = neuron.weight.signum();
                     let gradient: Vec<f64> =
                         (0..=rank).map(|j| sign * gradients.by_weights[(k, j)]).collect();
-                    let height = sign * gradients.sums[k];
+                    let mut height = sign * gradients.sums[(k, 0)];
+                    if problem.outputs() > 1 {
+                        // The best mix at this plane is that of its correlations.
+                        height = gradients.sums.row(k).norm_l2();
+                        if height > climber.height {
+                            neuron.set_outer(gradients.sums.row(k));
+                        }
+                    }
                     climber.step(neuron, height, gradient, &problem.spreads, bending);
                     climber.trial.plane[rank] =
                         climber.trial.offset().clamp(-problem.reach, problem.reach);

@@ -42,10 +42,16 @@ impl Line {
 
     /// Every local peak of the correlation, as a neuron whose `weight` is its height.
     pub fn peaks(&self, pull: &[f64]) -> Vec<Neuron> {
-        let profile =
-            profile(&self.positions, &self.order.iter().map(|&i| pull[i]).collect::<Vec<_>>());
-        let neuron = |i: usize| Neuron { plane: vec![1.0, self.positions[i]], weight: profile[i] };
-        local_peaks(&profile).map(neuron).collect()
+        let of_target = |pull: &[f64]| {
+            profile(&self.positions, &self.order.iter().map(|&i| pull[i]).collect::<Vec<_>>())
+        };
+        let profiles: Vec<Vec<f64>> = pull.chunks(self.order.len()).map(of_target).collect();
+        let at = |i: usize| profiles.iter().map(move |profile| profile[i]);
+        let heights = match &profiles[..] {
+            [only] => only,
+            _ => &(0..self.order.len()).map(|i| at(i).fold(0.0, f64::hypot)).collect(),
+        };
+        local_peaks(heights).map(|i| Neuron::new(vec![1.0, self.positions[i]], at(i))).collect()
     }
 
     /// Adds the peaks above `lam`, and finds the best weights that keep every neuron's sign.
@@ -78,11 +84,9 @@ impl Line {
             }
         }
         nodes.retain(|node| node.weight != 0.0);
-        *neurons = nodes
-            .iter()
-            .map(|node| Neuron { plane: vec![1.0, node.position], weight: node.weight })
-            .collect();
-        *residual = squares.residual(self.unexplained(squares, &nodes));
+        *neurons =
+            nodes.iter().map(|node| Neuron::new(vec![1.0, node.position], [node.weight])).collect();
+        *residual = squares.residual(self.unexplained(squares, &nodes), job)?;
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 //! Inside the solver a neuron is the even or odd part of its activation, such as `|u|/2` for ReLU.
 //! The rest is a polynomial that costs nothing.
 
-use faer::Mat;
-use radonfit_numerics::dense::{column, dot, norm, product};
+use faer::{Mat, RowRef};
+use radonfit_numerics::dense::{column, columns, dot, norm, product};
 use radonfit_numerics::quadrature::graded;
 use radonfit_numerics::ridges::RidgeBank;
 use radonfit_numerics::symmetric::Symmetric;
@@ -22,10 +22,27 @@ use crate::{Error, Result};
 pub struct Neuron {
     /// The unit direction in principal axes, then the offset.
     pub plane: Vec<f64>,
+    /// The outer weights are this size times the unit vector `mix`, which is `[1]` for one target.
     pub weight: f64,
+    pub mix: Vec<f64>,
 }
 
 impl Neuron {
+    /// A neuron with these outer weights, or these correlations: one for each target.
+    pub fn new(plane: Vec<f64>, outer: impl IntoIterator<Item = f64>) -> Self {
+        let mut mix: Vec<f64> = outer.into_iter().collect();
+        let weight = if let [only] = mix[..] { only } else { norm(&mix) };
+        if weight == 0.0 {
+            mix[0] = 1.0
+        } else {
+            mix.iter_mut().for_each(|entry| *entry /= weight)
+        }
+        Self { plane, weight, mix }
+    }
+
+    pub fn set_outer(&mut self, outer: RowRef<'_, f64>) {
+        *self = Self::new(std::mem::take(&mut self.plane), outer.iter().copied());
+    }
     pub fn direction(&self) -> &[f64] {
         &self.plane[..self.plane.len() - 1]
     }
@@ -102,14 +119,22 @@ impl Problem {
         self.sample.len()
     }
 
+    pub fn outputs(&self) -> usize {
+        self.sample.values.ncols()
+    }
+
     /// The dimension of the points' affine hull.
     pub fn rank(&self) -> usize {
         self.spreads.len()
     }
 
-    /// Whether the best neuron can be found for certain.
-    pub fn is_exhaustive(&self) -> bool {
-        self.rank() == 0 || (self.rank() == 1 && self.shape.is_none() && self.ridge == 0.0)
+    /// Whether the network is a broken line, which has a solver of its own.
+    pub fn is_line(&self) -> bool {
+        self.rank() == 0
+            || (self.rank() == 1
+                && self.shape.is_none()
+                && self.ridge == 0.0
+                && self.outputs() == 1)
     }
 
     /// Whether the neurons have corners, at which descent stalls unless they are rounded.
@@ -167,14 +192,22 @@ impl Problem {
         Mat::from_fn(self.rank() + 1, neurons.len(), |j, k| neurons[k].plane[j])
     }
 
+    /// A row for each neuron: its mix, times its weight if `weighted`.
+    pub fn outer(&self, neurons: &[Neuron], weighted: bool) -> Mat<f64> {
+        let size = |k: usize| if weighted { neurons[k].weight } else { 1.0 };
+        Mat::from_fn(neurons.len(), self.outputs(), |k, t| size(k) * neurons[k].mix[t])
+    }
+
     /// The neurons of a network on the same features, for a warm start.
-    pub fn import(&self, network: &Network) -> Vec<Neuron> {
+    pub fn import(&self, function: &Function) -> Vec<Neuron> {
+        let Remainder::Network(network) = &function.remainder else { return Vec::new() };
         let center = &self.center;
         let neuron = |(k, direction): (usize, &[f64])| {
             let mut plane =
                 product(self.axes.transpose(), column(direction)).col_as_slice(0).to_vec();
             plane.push(network.offsets[k] - dot(direction, center));
-            let mut neuron = Neuron { plane, weight: network.coefficients[k] / self.scale };
+            let mut neuron =
+                Neuron::new(plane, network.outer().row(k).iter().map(|a| a / self.scale));
             (neuron.normalise() > 0.5).then_some(neuron)
         };
         network
@@ -198,7 +231,7 @@ impl Problem {
             let direction = product(self.axes.as_ref(), column(neuron.direction()));
             offsets.push(neuron.offset() + dot(direction.col_as_slice(0), &self.center));
             directions.extend(direction.col_as_slice(0));
-            coefficients.push(neuron.weight * self.scale);
+            coefficients.extend(neuron.mix.iter().map(|share| share * neuron.weight * self.scale));
         }
         let squares = &state.squares;
         let remainder = Remainder::Network(Network {
@@ -207,11 +240,12 @@ impl Problem {
             offsets,
             coefficients,
         });
-        let polynomial = squares.basis.polynomial(Mat::zeros(squares.basis.len(), 1).as_ref());
+        let polynomial =
+            squares.basis.polynomial(Mat::zeros(squares.basis.len(), self.outputs()).as_ref());
         let mut function = Function { polynomial, remainder };
         // The fitted values less the neurons are a polynomial, whatever form the activation has.
         let sums = function.values(&self.sample.points, job)?;
-        let mut rest = Mat::from_fn(self.len(), 1, |i, _| state.residual.fitted[i] - sums[i]);
+        let mut rest = columns(&state.residual.fitted, self.len()) - columns(&sums, self.len());
         function.polynomial =
             squares.basis.polynomial(squares.basis.detrend(rest.as_mut()).as_ref());
         Ok(function)

@@ -37,7 +37,7 @@ const SETTLING_WIDTH: f64 = 1e-3;
 const FINAL_WIDTH: f64 = 1e-4;
 
 pub struct Descent {
-    problem: Arc<Problem>,
+    pub problem: Arc<Problem>,
     pub state: State,
     /// The loss, unless it is squared.
     pub terms: Option<Terms>,
@@ -57,12 +57,12 @@ pub struct Goal {
 }
 
 impl Goal {
-    fn is_met(self, outcome: Outcome, is_cheap: bool) -> bool {
+    pub fn is_met(self, outcome: Outcome, is_cheap: bool) -> bool {
         outcome.is_feasible() && outcome.gap <= if is_cheap { self.aim } else { self.tol }
     }
 
     /// The lam that the search and the lasso use. The gap is that of the true one.
-    fn working_lam(self) -> f64 {
+    pub fn working_lam(self) -> f64 {
         self.lam.max(LEAST_LAM)
     }
 }
@@ -81,27 +81,29 @@ impl Outcome {
 }
 
 pub fn require_memory(points: usize, neurons: usize, budget: Budget) -> Result<()> {
-    let bytes = 4.0 * points as f64 * (neurons + 64) as f64 + 8.0 * 12.0 * (neurons as f64).powi(2);
+    let bytes = 64.0 * points as f64
+        + 4.0 * (points as f64 * (neurons + 64) as f64).min(8e6)
+        + 8.0 * 12.0 * (neurons as f64).powi(2);
     budget.require(bytes, || format!("a network of {neurons} neurons on {points} points"))
 }
 
 impl Descent {
-    pub fn new(problem: Arc<Problem>, settings: Settings) -> Self {
-        let (state, terms) = (State::new(&problem), problem.sample.terms.clone());
-        Self {
+    pub fn new(problem: Arc<Problem>, settings: Settings, job: &Job) -> Result<Self> {
+        let (state, terms) = (State::new(&problem, job)?, problem.sample.terms.clone());
+        Ok(Self {
             problem,
             state,
             terms,
             softness: 1.0,
             rng: ChaCha8Rng::seed_from_u64(settings.seed),
             budget: settings.budget,
-        }
+        })
     }
 
     /// Before any round: the least lam at which the search finds no neuron worth having.
     pub fn largest_lam(&mut self, job: &Job) -> Result<f64> {
         self.reweigh(1.0, PATH_WIDTH, job)?;
-        let peaks = match self.problem.is_exhaustive() {
+        let peaks = match self.problem.is_line() {
             true => Line::new(&self.problem).peaks(&self.state.residual.pull),
             false => self.search(Effort::Round { lam: f64::INFINITY, width: 0.0 }, job)?,
         };
@@ -110,7 +112,7 @@ impl Descent {
 
     /// Moves to a nearby lam, accurately enough to validate it.
     pub fn follow(&mut self, lam: f64, job: &Job) -> Result<()> {
-        if self.problem.is_exhaustive() {
+        if self.problem.is_line() {
             let gap = if self.terms.is_some() { 1e-2 } else { 1e-4 };
             return self.solve_on_line(Goal { lam, tol: gap, aim: gap }, job).map(drop);
         }
@@ -126,9 +128,29 @@ impl Descent {
         Ok(())
     }
 
+    /// Comes to any lam, as accurately as [`Self::follow`].
+    pub fn approach(&mut self, lam: f64, job: &Job) -> Result<()> {
+        if self.state.neurons.is_empty() && !self.problem.is_line() {
+            self.reweigh(lam, COLD_WIDTH, job)?;
+            let mut width = COLD_WIDTH;
+            while width > PATH_WIDTH {
+                width *= narrowing(self.round(lam, width, job)? / lam, width);
+            }
+        }
+        self.follow(lam, job)
+    }
+
+    /// Starts from these neurons.
+    pub fn adopt(&mut self, neurons: Vec<Neuron>, job: &Job) -> Result<()> {
+        let state = &mut self.state;
+        state.residual = weights::residual_of(&self.problem, &state.squares, &neurons, job)?;
+        state.neurons = neurons;
+        Ok(())
+    }
+
     /// Improves the neurons until the goal is reached or the rounds are spent, and returns the best.
     pub fn solve(&mut self, goal: Goal, job: &Job) -> Result<(Outcome, State)> {
-        if self.problem.is_exhaustive() {
+        if self.problem.is_line() {
             Ok((self.solve_on_line(goal, job)?, self.state.clone()))
         } else {
             self.anneal(goal, job)
@@ -173,13 +195,7 @@ impl Descent {
         loop {
             let decades = (width / FINAL_WIDTH).log10();
             while width > FINAL_WIDTH {
-                // The corners stay round for as long as neurons are clearly missing.
-                let shrink: f64 = match self.round(lam, width, job)? / lam {
-                    1.15.. => 0.82,
-                    1.02.. => 0.78,
-                    _ if width > SETTLING_WIDTH => 0.5,
-                    _ => 0.3,
-                };
+                let shrink = narrowing(self.round(lam, width, job)? / lam, width);
                 job.advance(-shrink.log10() / decades);
                 (width, rounds) = (width * shrink, rounds + 1);
             }
@@ -234,14 +250,19 @@ impl Descent {
         let height = highest(&peaks);
         // New neurons slide before the lasso judges them: those that found one peak then spread.
         self.insert(peaks, lam, 1.0 / self.problem.len() as f64)?;
+        self.settle(lam, width, job)?;
+        Ok(height)
+    }
+
+    /// Slides the present neurons, and gives them their best weights.
+    pub fn settle(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
         let terms = self.softened(width);
         slide(&self.problem, &mut self.state, terms.as_ref(), lam, width, job)?;
         if self.problem.has_cusps() {
             let snapped = search::snapped(&self.problem, &self.state.neurons, width, job)?;
             self.state.neurons.extend(snapped);
         }
-        self.reweigh(lam, width, job)?;
-        Ok(height)
+        self.reweigh(lam, width, job)
     }
 
     fn search(&mut self, effort: Effort, job: &Job) -> Result<Vec<Neuron>> {
@@ -250,12 +271,12 @@ impl Descent {
     }
 
     /// Adds the highest peaks above `lam`, with weights of `gain` times their excess.
-    fn insert(&mut self, mut peaks: Vec<Neuron>, lam: f64, gain: f64) -> Result<()> {
+    pub fn insert(&mut self, mut peaks: Vec<Neuron>, lam: f64, gain: f64) -> Result<()> {
         let neurons = &mut self.state.neurons;
         peaks.retain(|peak| peak.weight.abs() > lam);
         peaks.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
         // An optimum needs fewer neurons than there are points.
-        let room = (self.problem.len() + 64).saturating_sub(neurons.len());
+        let room = (self.problem.len() * self.problem.outputs() + 64).saturating_sub(neurons.len());
         peaks.truncate(room.min(64 + neurons.len() / 4));
         peaks
             .iter_mut()
@@ -271,33 +292,39 @@ impl Descent {
         Some(terms.softened(&self.state.multipliers, self.softness * width.max(0.15)))
     }
 
-    fn reweigh(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
+    pub fn reweigh(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
         let terms = self.softened(width);
         reweigh(&self.problem, &mut self.state, terms.as_ref(), lam, (0.01 * width).max(1e-6), job)
     }
 
-    /// The network with its best weights under the true loss, and how good that is.
-    fn assess(&mut self, goal: Goal, peaks: &[Neuron], job: &Job) -> Result<(Outcome, State)> {
-        let (mut sharp, pull, rank) =
-            (self.state.clone(), &self.state.residual.pull, self.problem.rank());
-        if self
+    /// The network with its best weights under the true loss.
+    pub fn sharpened(&mut self, lam: f64, job: &Job) -> Result<State> {
+        let State { neurons, residual, .. } = &self.state;
+        // The last small breaches may need neurons that no peak has asked for yet.
+        let is_breached = self
             .terms
             .as_ref()
-            .is_some_and(|terms| terms.violation(&sharp.residual.fitted) > VIOLATION_TOL)
-        {
-            // The last small breaches may need neurons that no peak has asked for yet.
-            let count = (2 * sharp.neurons.len()).min(pull.len() + 8);
-            sharp.neurons.extend(search::random_starts(
-                &self.problem,
-                pull,
-                count,
-                true,
-                &mut self.rng,
-            ));
-        }
+            .is_some_and(|terms| terms.violation(&residual.fitted) > VIOLATION_TOL);
+        let count = if is_breached { (2 * neurons.len()).min(residual.pull.len() + 8) } else { 0 };
+        let spare =
+            search::random_starts(&self.problem, &residual.pull, count, true, &mut self.rng);
+        self.exact(spare, lam, job)
+    }
+
+    /// The present and the `spare` neurons with their best weights under the true loss.
+    pub fn exact(&self, spare: Vec<Neuron>, lam: f64, job: &Job) -> Result<State> {
+        let mut sharp = self.state.clone();
         if self.terms.is_some() {
-            reweigh(&self.problem, &mut sharp, self.terms.as_ref(), goal.working_lam(), 1e-8, job)?;
+            sharp.neurons.extend(spare);
+            reweigh(&self.problem, &mut sharp, self.terms.as_ref(), lam, 1e-8, job)?;
         }
+        Ok(sharp)
+    }
+
+    /// That network, and how good it is.
+    fn assess(&mut self, goal: Goal, peaks: &[Neuron], job: &Job) -> Result<(Outcome, State)> {
+        let sharp = self.sharpened(goal.working_lam(), job)?;
+        let (pull, rank) = (&self.state.residual.pull, self.problem.rank());
         let mut height = highest(peaks);
         if rank > 1 && self.problem.has_corners() && !sharp.neurons.is_empty() {
             // Climbing cannot see what is gained by moving a corner less than it was rounded.
@@ -305,6 +332,17 @@ impl Descent {
             height = height.max(goal.working_lam() + unseen);
         }
         Ok((sharp.assess(self.terms.as_ref(), goal.lam, &self.state, height), sharp))
+    }
+}
+
+/// The factor on the width after a round whose highest peak was `excess` times lam. The corners
+/// stay round for as long as neurons are clearly missing.
+fn narrowing(excess: f64, width: f64) -> f64 {
+    match excess {
+        1.15.. => 0.82,
+        1.02.. => 0.78,
+        _ if width > SETTLING_WIDTH => 0.5,
+        _ => 0.3,
     }
 }
 

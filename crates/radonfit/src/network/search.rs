@@ -2,8 +2,8 @@
 //!
 //! It climbs from many starts, so it can miss the best neuron.
 
-use faer::Mat;
-use radonfit_numerics::dense::{column, dot, product};
+use faer::{ColRef, Mat, MatRef};
+use radonfit_numerics::dense::{chunks, column, columns, dot, product};
 use radonfit_numerics::{Job, Stopped};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
@@ -12,6 +12,8 @@ use super::climb::climb;
 use super::problem::{Neuron, Problem};
 
 const STARTS: usize = 64;
+/// The neurons that share one pass over the points.
+const BATCH: usize = 16;
 /// Climbs begin on corners at least this round, where there are few local peaks.
 const BROAD: f64 = 0.04;
 
@@ -103,7 +105,8 @@ pub fn snapped(
         .qr()
         .compute_thin_Q();
         let plane = column(&neuron.plane) - &span * (span.transpose() * column(&neuron.plane));
-        let mut snapped = Neuron { plane: plane.col_as_slice(0).to_vec(), weight: 0.0 };
+        let mut snapped =
+            Neuron { plane: plane.col_as_slice(0).to_vec(), weight: 0.0, mix: neuron.mix.clone() };
         if snapped.normalise() > 0.5 { snapped } else { Neuron { weight: 0.0, ..neuron.clone() } }
     })
 }
@@ -140,8 +143,9 @@ pub fn random_starts(
     rng: &mut ChaCha8Rng,
 ) -> Vec<Neuron> {
     let pick = |rng: &mut ChaCha8Rng| {
-        let tries = [(); 3].map(|()| rng.random_range(0..problem.len()));
+        let tries = [(); 3].map(|()| rng.random_range(0..pull.len()));
         tries.into_iter().max_by(|&a, &b| pull[a].abs().total_cmp(&pull[b].abs())).unwrap_or(0)
+            % problem.len()
     };
     let start = |k: usize| {
         let (from, to) = (pick(rng), pick(rng));
@@ -152,7 +156,7 @@ pub fn random_starts(
             _ => rng.random_range(-1.0..1.0),
         };
         let plane = problem.spreads.iter().enumerate().map(component).chain([0.0]).collect();
-        let mut neuron = Neuron { plane, weight: 0.0 };
+        let mut neuron = Neuron::new(plane, vec![0.0; problem.outputs()]);
         let is_direction = neuron.normalise() > 1e-100;
         if on_points {
             let through = |j: usize| neuron.plane[j] * problem.coordinates[(to, j)];
@@ -171,10 +175,8 @@ fn sweep(problem: &Problem, pull: &[f64], job: &Job) -> Result<Vec<Neuron>, Stop
     let around = (-96..=96).map(|step| reach * (f64::from(step) / 32.0).sinh());
     let mut offsets: Vec<f64> = at_points.chain(around).collect();
     offsets.sort_by(f64::total_cmp);
-    let mut neurons: Vec<Neuron> = offsets
-        .into_iter()
-        .map(|offset| Neuron { plane: vec![1.0, offset], weight: 0.0 })
-        .collect();
+    let mut neurons: Vec<Neuron> =
+        offsets.into_iter().map(|offset| Neuron::new(vec![1.0, offset], [0.0])).collect();
     measure(problem, pull, &mut neurons, &[0.0], job)?;
     let heights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
     Ok(local_peaks(&heights).map(|i| neurons[i].clone()).collect())
@@ -196,27 +198,48 @@ fn measure(
     shifts: &[f64],
     job: &Job,
 ) -> Result<(), Stopped> {
-    job.for_each(neurons.chunks_mut(8), |neurons| {
-        let arguments = product(problem.coordinates.as_ref(), problem.planes(neurons).as_ref());
-        for (k, neuron) in neurons.iter_mut().enumerate() {
-            let heights = shifts.iter().map(|&shift| {
-                let mut values: Vec<f64> =
-                    arguments.col_as_slice(k).iter().map(|u| u - shift).collect();
+    job.for_each(neurons.chunks_mut(BATCH), |neurons| {
+        let mut heights = vec![Mat::zeros(shifts.len(), problem.outputs()); neurons.len()];
+        for_arguments(problem, pull, neurons, |k, arguments, pulls| {
+            for (i, shift) in shifts.iter().enumerate() {
+                let mut values: Vec<f64> = arguments.iter().map(|u| u - shift).collect();
                 problem.activate(&mut values);
-                (dot(&values, pull), shift)
-            });
-            settle_on_highest(neuron, heights);
-        }
+                pulls
+                    .iter()
+                    .enumerate()
+                    .for_each(|(t, pull)| heights[k][(i, t)] += dot(&values, pull));
+            }
+        });
+        neurons
+            .iter_mut()
+            .zip(heights)
+            .for_each(|(neuron, heights)| settle_on_highest(neuron, heights.as_ref(), shifts));
     })
 }
 
-/// Takes pairs of a correlation and a shift of the offset.
-fn settle_on_highest(neuron: &mut Neuron, heights: impl Iterator<Item = (f64, f64)>) {
-    let (height, shift) =
-        heights.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs())).unwrap_or_default();
+/// Calls `visit` with each neuron's index, its arguments at a block of points, and their pulls.
+fn for_arguments(
+    problem: &Problem,
+    pull: &[f64],
+    neurons: &[Neuron],
+    mut visit: impl FnMut(usize, &[f64], &[&[f64]]),
+) {
+    let planes = problem.planes(neurons);
+    for rows in chunks(problem.len(), 2048) {
+        let arguments = product(problem.coordinates.get(rows.clone(), ..), planes.as_ref());
+        let pulls: Vec<&[f64]> =
+            pull.chunks(problem.len()).map(|pull| &pull[rows.clone()]).collect();
+        (0..neurons.len()).for_each(|k| visit(k, arguments.col_as_slice(k), &pulls));
+    }
+}
+
+/// `heights` has a row of correlations for each shift of the offset.
+fn settle_on_highest(neuron: &mut Neuron, heights: MatRef<'_, f64>, shifts: &[f64]) {
+    let squares = heights.row_iter().map(|row| row.iter().map(|c| c * c).sum::<f64>());
+    let best = squares.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(i, _)| i);
     let last = neuron.plane.len() - 1;
-    neuron.plane[last] += shift;
-    neuron.weight = height;
+    neuron.plane[last] += shifts[best];
+    neuron.set_outer(heights.row(best));
 }
 
 /// Gives each neuron its best offset among a few evenly spaced ones and its own, and sets its
@@ -231,23 +254,30 @@ fn place(
     if problem.shape.is_some() {
         return measure(problem, pull, neurons, &[-0.5, -0.15, 0.0, 0.15, 0.5], job);
     }
-    job.for_each(neurons.chunks_mut(8), |neurons| {
-        let arguments = product(problem.coordinates.as_ref(), problem.planes(neurons).as_ref());
-        for (k, neuron) in neurons.iter_mut().enumerate() {
-            let arguments = arguments.col_as_slice(k);
-            let reach = faer::ColRef::from_slice(arguments).norm_max().max(1e-100);
-            // Sharing each pull between the two nearest knots leaves the profile exact at the knots.
-            let step = reach / (BINS / 2) as f64;
-            let mut pulls = [0.0; BINS + 2];
-            for (argument, pull) in arguments.iter().zip(pull) {
-                let position = argument * step.recip() + (BINS / 2) as f64;
-                let bin = (position as u32).min(BINS as u32);
-                let upper = pull * (position - f64::from(bin));
-                pulls[bin as usize] += pull - upper;
-                pulls[bin as usize + 1] += upper;
+    job.for_each(neurons.chunks_mut(BATCH), |neurons| {
+        let mut steps = vec![1e-100f64; neurons.len()];
+        for_arguments(problem, pull, neurons, |k, arguments, _| {
+            steps[k] = steps[k].max(ColRef::from_slice(arguments).norm_max() / (BINS / 2) as f64);
+        });
+        // Sharing each pull between the two nearest knots leaves the profile exact at the knots.
+        let mut binned = vec![vec![[0.0; BINS + 2]; problem.outputs()]; neurons.len()];
+        for_arguments(problem, pull, neurons, |k, arguments, pulls| {
+            let density = steps[k].recip();
+            for (bins, pull) in binned[k].iter_mut().zip(pulls) {
+                for (argument, pull) in arguments.iter().zip(*pull) {
+                    let position = argument * density + (BINS / 2) as f64;
+                    let bin = (position as u32).min(BINS as u32);
+                    let upper = pull * (position - f64::from(bin));
+                    bins[bin as usize] += pull - upper;
+                    bins[bin as usize + 1] += upper;
+                }
             }
-            let knots: [f64; BINS + 2] = std::array::from_fn(|bin| bin as f64 * step - reach);
-            settle_on_highest(neuron, profile(&knots, &pulls).into_iter().zip(knots));
+        });
+        for ((neuron, step), binned) in neurons.iter_mut().zip(steps).zip(binned) {
+            let knots: [f64; BINS + 2] =
+                std::array::from_fn(|bin| (bin as f64 - (BINS / 2) as f64) * step);
+            let heights: Vec<f64> = binned.iter().flat_map(|bins| profile(&knots, bins)).collect();
+            settle_on_highest(neuron, columns(&heights, knots.len()), &knots);
         }
     })
 }

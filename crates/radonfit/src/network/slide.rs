@@ -1,14 +1,15 @@
 //! Moves all neurons downhill at once, with their corners rounded.
 //!
 //! Plain descent stalls where corners meet data points. A neuron's variables are its plane times
-//! `√|a|`, with the sign of `a` fixed, so that a neuron can vanish smoothly.
+//! `√|a|`, with the sign of `a` fixed, so that a neuron can vanish smoothly; then its mix, likewise.
 
-use radonfit_numerics::dense::{add_scaled, column, dot, norm, product};
+use faer::Mat;
+use radonfit_numerics::dense::{add_scaled, column, columns, columns_mut, dot, norm, product};
 use radonfit_numerics::lbfgs::{Objective, minimize};
 use radonfit_numerics::ridges::RidgeBank;
 use radonfit_numerics::{Job, Stopped};
 
-use super::problem::Problem;
+use super::problem::{Neuron, Problem};
 use super::squares::Squares;
 use super::state::State;
 use crate::loss::Terms;
@@ -60,11 +61,12 @@ pub fn slide(
     let (mut variables, mut scales) = (Vec::new(), Vec::new());
     for neuron in neurons.iter() {
         let size = neuron.weight.abs();
-        variables.extend(neuron.plane.iter().map(|entry| entry * size.sqrt()));
+        variables.extend(neuron.plane.iter().chain(&neuron.mix).map(|entry| entry * size.sqrt()));
         // Most of a neuron's movement is absorbed by the polynomial.
         let stiffness = 0.2 * slopes * total_weight * size + bending;
         let along = problem.spreads.iter().map(|spread| lam + stiffness * spread * spread);
-        scales.extend(along.chain([stiffness]).map(f64::recip));
+        let mixing = neuron.mix.iter().map(|_| lam + stiffness / problem.rank() as f64);
+        scales.extend(along.chain([stiffness]).chain(mixing).map(f64::recip));
     }
     if terms.is_some() {
         variables.extend(problem.basis.correlate(column(&residual.fitted)).col(0).iter());
@@ -82,8 +84,12 @@ pub fn slide(
         1e-6,
     )?;
 
-    for (neuron, variables) in neurons.iter_mut().zip(variables.chunks_exact(problem.rank() + 1)) {
-        neuron.plane.copy_from_slice(variables);
+    for (neuron, variables) in
+        neurons.iter_mut().zip(variables.chunks_exact(problem.rank() + 1 + problem.outputs()))
+    {
+        let (plane, mix) = variables.split_at(problem.rank() + 1);
+        neuron.plane.copy_from_slice(plane);
+        neuron.mix = Neuron::new(Vec::new(), mix.iter().copied()).mix;
         neuron.weight = neuron.normalise().powi(2).copysign(neuron.weight);
     }
     neurons.retain(|neuron| neuron.weight.abs() > 1e-30);
@@ -92,11 +98,16 @@ pub fn slide(
 
 impl Sliding<'_> {
     /// The loss and the pull, given the neurons' sum. Writes the gradient by the polynomial.
-    fn loss(&self, mut sum: Vec<f64>, polynomial: &[f64], gradient: &mut [f64]) -> (f64, Vec<f64>) {
+    fn loss(
+        &self,
+        mut sum: Vec<f64>,
+        polynomial: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<(f64, Vec<f64>), Stopped> {
         let Some((terms, outliers)) = self.terms else {
             sum.iter_mut().zip(&self.squares.values).for_each(|(sum, value)| *sum = value - *sum);
-            let residual = self.squares.residual(sum);
-            return (residual.loss, residual.pull);
+            let residual = self.squares.residual(sum, self.job)?;
+            return Ok((residual.loss, residual.pull));
         };
         let basis = &self.problem.basis;
         let change = column(polynomial) - basis.correlate(column(&sum));
@@ -107,38 +118,52 @@ impl Sliding<'_> {
             .iter_mut()
             .zip(basis.balance(&mut pull).col(0).iter())
             .for_each(|(out, pull)| *out = -pull);
-        (losses.iter().map(|[value, ..]| value).sum::<f64>() - outliers, pull)
+        Ok((losses.iter().map(|[value, ..]| value).sum::<f64>() - outliers, pull))
     }
 }
 
 impl Objective for Sliding<'_> {
     fn evaluate(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, Stopped> {
-        let rank = self.problem.rank();
-        let (x, polynomial) = x.split_at(self.signs.len() * (rank + 1));
+        let (len, rank, outputs) =
+            (self.problem.len(), self.problem.rank(), self.problem.outputs());
+        let (count, stride) = (self.signs.len(), rank + 1 + outputs);
+        let (x, polynomial) = x.split_at(count * stride);
         let (gradient, by_polynomial) = gradient.split_at_mut(x.len());
-        let mut amplitudes = self.signs.clone();
-        let mut penalty = 0.0;
-        for (k, variables) in x.chunks_exact(rank + 1).enumerate() {
-            let root = norm(&variables[..rank]);
-            let inverse = root.max(1e-30).recip();
-            self.bank.set(k, variables.iter().map(|variable| variable * inverse));
-            amplitudes[k] *= root * root;
-            penalty += root * root;
+        // The root of each neuron's size, and the length of the variables of its mix.
+        let mut sizes = Vec::with_capacity(count);
+        for (k, variables) in x.chunks_exact(stride).enumerate() {
+            let [root, length] =
+                [&variables[..rank], &variables[rank + 1..]].map(|part| norm(part).max(1e-30));
+            self.bank.set(k, variables[..=rank].iter().map(|variable| variable * root.recip()));
+            sizes.push((root, length));
         }
-        let mut sum = vec![0.0; self.problem.len()];
-        self.bank.sums(&amplitudes, &mut sum, self.job)?;
-        let (loss, pull) = self.loss(sum, polynomial, by_polynomial);
-        let gradients = self.bank.gradients(&pull, true, self.job)?;
+        let mixes = Mat::from_fn(count, outputs, |k, t| {
+            self.signs[k] * x[k * stride + rank + 1 + t] / sizes[k].1
+        });
+        let amplitudes = Mat::from_fn(count, outputs, |k, t| sizes[k].0.powi(2) * mixes[(k, t)]);
+        let mut sum = vec![0.0; len * outputs];
+        self.bank.sums(amplitudes.as_ref(), columns_mut(&mut sum, len), self.job)?;
+        let (loss, pull) = self.loss(sum, polynomial, by_polynomial)?;
 
+        let gradients = self.bank.gradients(columns(&pull, len), mixes.as_ref(), true, self.job)?;
         for (k, (variables, out)) in
-            x.chunks_exact(rank + 1).zip(gradient.chunks_exact_mut(rank + 1)).enumerate()
+            x.chunks_exact(stride).zip(gradient.chunks_exact_mut(stride)).enumerate()
         {
-            let (root, sign) = (amplitudes[k].abs().sqrt(), self.signs[k]);
-            out.iter_mut().enumerate().for_each(|(j, out)| *out = gradients.by_weights[(k, j)]);
-            let by_size = 2.0 * gradients.sums[k] - dot(out, variables) / root.max(1e-30);
-            out.iter_mut().for_each(|out| *out *= -sign * root);
-            add_scaled(&mut out[..rank], 2.0 * self.lam - sign * by_size, &variables[..rank]);
+            let ((root, length), (by_plane, by_mix)) = (sizes[k], out.split_at_mut(rank + 1));
+            let height: f64 = (0..outputs).map(|t| gradients.sums[(k, t)] * mixes[(k, t)]).sum();
+            by_plane
+                .iter_mut()
+                .enumerate()
+                .for_each(|(j, out)| *out = gradients.by_weights[(k, j)]);
+            let by_size = 2.0 * height - dot(by_plane, &variables[..=rank]) / root;
+            by_plane.iter_mut().for_each(|out| *out *= -root);
+            add_scaled(&mut by_plane[..rank], 2.0 * self.lam - by_size, &variables[..rank]);
+            for (t, out) in by_mix.iter_mut().enumerate() {
+                *out = self.signs[k] * root * root / length
+                    * (height * mixes[(k, t)] - gradients.sums[(k, t)]);
+            }
         }
+        let penalty: f64 = sizes.iter().map(|(root, _)| root * root).sum();
         Ok(loss + self.lam * penalty)
     }
 

@@ -1,7 +1,10 @@
 //! A weighted least-squares loss with its polynomial projected out.
 
-use faer::{Mat, MatMut};
-use radonfit_numerics::dense::{add_product, column, dot, product};
+use faer::Mat;
+use radonfit_numerics::dense::{
+    add_product, chunks, columns, columns_mut, dot, flatten, product, row_blocks,
+};
+use radonfit_numerics::{Job, Stopped};
 
 use super::problem::Problem;
 use crate::polynomial::Basis;
@@ -9,6 +12,7 @@ use crate::polynomial::Basis;
 #[derive(Clone)]
 pub struct Squares {
     pub basis: Basis,
+    /// Target after target, as are all other values at the points.
     pub values: Vec<f64>,
     /// The share of each polynomial term that a ridge leaves.
     pub shares: Vec<f64>,
@@ -28,8 +32,7 @@ pub struct Residual {
 impl Squares {
     /// The problem's own values and weights.
     pub fn of(problem: &Problem) -> Self {
-        let mut squares =
-            Self::new(problem.basis.clone(), problem.sample.values.col_as_slice(0).to_vec());
+        let mut squares = Self::new(problem.basis.clone(), flatten(problem.sample.values.as_ref()));
         if problem.ridge > 0.0 {
             squares.shares = shares(problem, problem.ridge);
         }
@@ -45,19 +48,31 @@ impl Squares {
     }
 
     /// The residual of a network that leaves this much of the values.
-    pub fn residual(&self, mut rest: Vec<f64>) -> Residual {
-        let sum: Vec<f64> = self.values.iter().zip(&rest).map(|(y, r)| y - r).collect();
-        let mut coefficients = self.basis.correlate(column(&rest));
+    pub fn residual(&self, mut rest: Vec<f64>, job: &Job) -> Result<Residual, Stopped> {
+        let (basis, len) = (&self.basis, self.weights().len());
+        let piece = (200_000 / (basis.len() + 4)).max(len.div_ceil(64));
+        let parts =
+            job.map(chunks(len, piece), |rows| basis.correlate_rows(columns(&rest, len), rows))?;
+        let mut coefficients =
+            parts.into_iter().reduce(|total, part| total + part).unwrap_or_else(Mat::new);
         let mut loss = 0.0;
-        for (coefficient, share) in coefficients.col_as_slice_mut(0).iter_mut().zip(&self.shares) {
-            loss += share * (1.0 - share) * coefficient.powi(2);
-            *coefficient *= share;
+        for column in coefficients.col_iter_mut() {
+            for (coefficient, share) in column.iter_mut().zip(&self.shares) {
+                loss += share * (1.0 - share) * coefficient.powi(2);
+                *coefficient *= share;
+            }
         }
-        let target = MatMut::from_column_major_slice_mut(&mut rest, sum.len(), 1);
-        add_product(target, -1.0, self.basis.values.as_ref(), coefficients.as_ref());
-        let fitted = self.values.iter().zip(&rest).map(|(y, r)| y - r).collect();
-        let pull: Vec<f64> = rest.iter().zip(self.weights()).map(|(r, w)| 2.0 * w * r).collect();
-        Residual { aligned: dot(&pull, &sum), loss: loss + dot(&pull, &rest) / 2.0, pull, fitted }
+        let sum: Vec<f64> = self.values.iter().zip(&rest).map(|(y, r)| y - r).collect();
+        job.for_each(row_blocks(columns_mut(&mut rest, len), piece), |(rows, rest)| {
+            add_product(rest, -1.0, basis.values.get(rows, ..), coefficients.as_ref());
+        })?;
+        let mut pull = Vec::with_capacity(rest.len());
+        rest.chunks(len).for_each(|rest| {
+            pull.extend(rest.iter().zip(self.weights()).map(|(r, w)| 2.0 * w * r))
+        });
+        let (aligned, loss) = (dot(&pull, &sum), loss + dot(&pull, &rest) / 2.0);
+        rest.iter_mut().zip(&self.values).for_each(|(rest, y)| *rest = y - *rest);
+        Ok(Residual { aligned, loss, pull, fitted: rest })
     }
 
     /// The part of a Gram matrix that the polynomial explains, from its terms' inner products with
@@ -94,9 +109,11 @@ pub fn validated_ridge(problem: &Problem) -> Option<f64> {
             let terms = || {
                 shares.iter().enumerate().map(move |(j, share)| (j, share * basis.values[(i, j)]))
             };
-            let fitted: f64 = terms().map(|(j, term)| term * full[(j, 0)]).sum();
+            let fitted = |t| terms().map(|(j, term)| term * full[(j, t)]).sum::<f64>();
             let leverage: f64 = terms().map(|(j, term)| weight * term * basis.values[(i, j)]).sum();
-            weight * ((sample.values[(i, 0)] - fitted) / (1.0 - leverage)).powi(2)
+            let squares =
+                (0..problem.outputs()).map(|t| (sample.values[(i, t)] - fitted(t)).powi(2));
+            weight * squares.sum::<f64>() / (1.0 - leverage).powi(2)
         };
         sample.weights.iter().enumerate().map(at_point).sum()
     };

@@ -30,18 +30,18 @@ pub struct Outcome {
 }
 
 impl State {
-    pub fn new(problem: &Problem) -> Self {
+    pub fn new(problem: &Problem, job: &Job) -> Result<Self> {
         let squares = Squares::of(problem);
         let kinks = problem.sample.terms.as_ref().map_or(0, |terms| terms.kinks.len());
-        Self {
+        Ok(Self {
             neurons: Vec::new(),
-            residual: squares.residual(squares.values.clone()),
+            residual: squares.residual(squares.values.clone(), job)?,
             squares,
             multipliers: vec![0.0; kinks],
-        }
+        })
     }
 
-    /// `Σ |a_k|`.
+    /// `Σ ‖a_k‖`.
     pub fn cost(&self) -> f64 {
         self.neurons.iter().map(|neuron| neuron.weight.abs()).sum()
     }
@@ -81,6 +81,15 @@ impl State {
             violation: terms.has_walls().then_some(minimum.violation),
             rounds: minimum.steps,
         })
+    }
+
+    /// As [`Self::assess`], but with nothing estimated. `height` must bound every peak of `dual`.
+    pub fn prove(&self, terms: Option<&Terms>, lam: f64, dual: &Self, height: f64) -> Outcome {
+        let outcome = self.assess(terms, lam, dual, height);
+        let Some(terms) = terms else { return outcome };
+        let floor = terms.lower_bound(&dual.residual.pull, (lam / height).min(1.0));
+        let size = outcome.objective.max(1e-6 * dual.residual.pull.len() as f64);
+        Outcome { gap: ((outcome.objective - floor) / size).clamp(0.0, 1.0), ..outcome }
     }
 
     /// The pull of `dual`, shrunk until its highest peak is lam, is a point of the dual problem.

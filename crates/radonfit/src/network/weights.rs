@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul as triangular_matmul};
 use faer::{Accum, Mat, Par};
-use radonfit_numerics::dense::{add_product, chunks, column, product, select_rows};
+use radonfit_numerics::dense::{
+    add_product, add_scaled, chunks, column, columns_mut, dot, product, row_blocks, select_rows,
+};
 use radonfit_numerics::{Job, Stopped, lasso};
 
 use super::problem::{Neuron, Problem};
@@ -21,20 +23,18 @@ fn activations(problem: &Problem, planes: &Mat<f64>, rows: Range<usize>) -> Mat<
     values
 }
 
-fn residual_of(
+pub fn residual_of(
     problem: &Problem,
     squares: &Squares,
     neurons: &[Neuron],
     job: &Job,
 ) -> Result<Residual, Stopped> {
     let planes = problem.planes(neurons);
-    let weights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
-    let mut rest = squares.values.clone();
-    job.for_each(chunks(rest.len(), BLOCK).zip(rest.chunks_mut(BLOCK)), |(rows, rest)| {
-        let rest = faer::ColMut::from_slice_mut(rest).as_mat_mut();
-        add_product(rest, -1.0, activations(problem, &planes, rows).as_ref(), column(&weights));
+    let (outer, mut rest) = (problem.outer(neurons, true), squares.values.clone());
+    job.for_each(row_blocks(columns_mut(&mut rest, problem.len()), BLOCK), |(rows, rest)| {
+        add_product(rest, -1.0, activations(problem, &planes, rows).as_ref(), outer.as_ref());
     })?;
-    Ok(squares.residual(rest))
+    squares.residual(rest, job)
 }
 
 /// An optimum needs no more neurons than the points less the polynomial's terms. Rounding may leave
@@ -44,7 +44,10 @@ pub fn drop_redundant(
     neurons: &mut Vec<Neuron>,
     job: &Job,
 ) -> Result<(), Stopped> {
-    if problem.ridge == 0.0 && neurons.len() > problem.len() - problem.basis.len() {
+    if problem.ridge == 0.0
+        && problem.outputs() == 1
+        && neurons.len() > problem.len() - problem.basis.len()
+    {
         let mut columns = activations(problem, &problem.planes(neurons), 0..problem.len());
         problem.basis.detrend(columns.as_mut());
         // Without the anchors' rows, which the rest determine, no rounding adds to the rank.
@@ -56,6 +59,38 @@ pub fn drop_redundant(
         neurons.retain(|neuron| neuron.weight != 0.0);
     }
     Ok(())
+}
+
+/// Joins ReLU neurons whose planes part the points alike. That keeps the fit, and costs no more.
+pub fn merge_twins(problem: &Problem, neurons: &mut Vec<Neuron>) {
+    let arguments = |neuron: &Neuron| product(problem.coordinates.as_ref(), column(&neuron.plane));
+    let mut kept: Vec<Neuron> = Vec::new();
+    for neuron in neurons.drain(..) {
+        let facing = |other: &Neuron| dot(neuron.direction(), other.direction()).signum();
+        let is_twin = |other: &&mut Neuron| {
+            let side = facing(other);
+            let is_near =
+                neuron.plane.iter().zip(&other.plane).all(|(a, b)| (a - side * b).abs() < 0.02);
+            is_near
+                && (neuron.weight * other.weight).signum() * dot(&neuron.mix, &other.mix) > 0.9999
+                && {
+                    let (own, others) = (arguments(&neuron), arguments(other));
+                    own.col(0)
+                        .iter()
+                        .zip(others.col(0).iter())
+                        .all(|(a, b)| side * a * b > 0.0 || a.abs().min(b.abs()) < 1e-12)
+                }
+        };
+        match kept.iter_mut().find(is_twin) {
+            Some(twin) => {
+                let share = facing(twin) * (neuron.weight / twin.weight).abs();
+                add_scaled(&mut twin.plane, share, &neuron.plane);
+                twin.weight *= twin.normalise();
+            }
+            None => kept.push(neuron),
+        }
+    }
+    *neurons = kept;
 }
 
 /// Gives the neurons their best weights, of which some may be zero, and returns the residual.
@@ -70,12 +105,36 @@ pub fn solve(
     if neurons.is_empty() {
         return Ok(residual);
     }
+    let Products { gram, damping, correlations } =
+        products(problem, squares, neurons, &residual, job)?;
+    let mut outer = problem.outer(neurons, true);
+    lasso::solve_groups(&gram, damping, correlations, lam, &mut outer, job)?;
+    neurons.iter_mut().zip(outer.row_iter()).for_each(|(neuron, outer)| neuron.set_outer(outer));
+    residual_of(problem, squares, neurons, job)
+}
+
+/// The neurons' inner products, with the polynomial projected out.
+pub struct Products {
+    pub gram: Mat<f64>,
+    /// About the rounding of `gram`.
+    pub damping: f64,
+    correlations: Mat<f64>,
+}
+
+pub fn products(
+    problem: &Problem,
+    squares: &Squares,
+    neurons: &[Neuron],
+    residual: &Residual,
+    job: &Job,
+) -> Result<Products, Stopped> {
     let (planes, count, terms) = (problem.planes(neurons), neurons.len(), squares.basis.len());
+    let (len, outputs) = (problem.len(), problem.outputs());
 
     // Each part holds the Gram matrix, then the products with the affine terms and the residual.
     let part_len = problem.len().div_ceil(8).max(2 * BLOCK);
     let parts = job.map(chunks(problem.len(), part_len), |part| {
-        let mut sums = Mat::zeros(count, count + terms + 1);
+        let mut sums = Mat::zeros(count, count + terms + outputs);
         for rows in chunks(part.len(), BLOCK).take_while(|_| job.check().is_ok()) {
             let rows = part.start + rows.start..part.start + rows.end;
             let mut values = activations(problem, &planes, rows.clone());
@@ -88,9 +147,9 @@ pub fn solve(
                     .zip(&roots)
                     .for_each(|(value, root)| *value *= root);
             }
-            let others = Mat::from_fn(rows.len(), terms + 1, |i, j| match j < terms {
+            let others = Mat::from_fn(rows.len(), terms + outputs, |i, j| match j < terms {
                 true => squares.basis.values[(rows.start + i, j)] * roots[i],
-                false => residual.pull[rows.start + i] / roots[i],
+                false => residual.pull[(j - terms) * len + rows.start + i] / roots[i],
             });
             let (gram, products) = sums.as_mut().split_at_col_mut(count);
             let (whole, lower) = (BlockStructure::Rectangular, BlockStructure::TriangularLower);
@@ -116,15 +175,5 @@ pub fn solve(
     });
     let damping = 1e-14 * (0..count).map(|k| sums[(k, k)]).fold(f64::MIN_POSITIVE, f64::max);
 
-    let mut weights: Vec<f64> = neurons.iter().map(|neuron| neuron.weight).collect();
-    lasso::solve(
-        &gram,
-        damping,
-        sums.col_as_slice(count + terms).to_vec(),
-        lam,
-        &mut weights,
-        job,
-    )?;
-    neurons.iter_mut().zip(weights).for_each(|(neuron, weight)| neuron.weight = weight);
-    residual_of(problem, squares, neurons, job)
+    Ok(Products { gram, damping, correlations: sums.subcols(count + terms, outputs).to_owned() })
 }

@@ -31,6 +31,13 @@ pub struct Options {
     pub scale: Scale,
     /// The solver at `p = 2`.
     pub solver: Solver,
+    /// At `p = 1`, prunes the network to at most this many neurons. `Auto` takes the fewest whose
+    /// validation error is within a standard error of the least.
+    #[serde(default)]
+    pub max_neurons: Option<Choice<usize>>,
+    /// At `p = 1`, the nodes that branch and bound may visit to prove the gap, where no quicker proof exists.
+    #[serde(default)]
+    pub max_nodes: Option<u64>,
     /// The largest relative residual, duality gap or sampling error that counts as converged.
     pub tol: Option<f64>,
     /// What to do about missing and infinite values.
@@ -54,6 +61,8 @@ impl Default for Options {
             loss: Loss::Squared,
             scale: Scale::Auto,
             solver: Solver::Auto,
+            max_neurons: None,
+            max_nodes: None,
             tol: None,
             missing: Missing::Error,
             random_state: 0,
@@ -76,6 +85,16 @@ impl Options {
         }
         if let Some(tol) = self.tol.filter(|&tol| !(tol > 0.0 && tol < 1.0)) {
             return Err(Error::bad_option("tol", tol, "above 0 and below 1"));
+        }
+        if self.p != 1.0 && (self.max_neurons.is_some() || self.max_nodes.is_some()) {
+            return Err(Error::bad_option(
+                "p",
+                self.p,
+                "1 for max_neurons and max_nodes, which concern networks",
+            ));
+        }
+        if self.lam == Lam::Fixed(0.0) && (self.max_neurons.is_some() || self.max_nodes.is_some()) {
+            return Err(Error::bad_option("lam", 0, "above 0 for max_neurons and max_nodes"));
         }
         self.loss.check()?;
         self.lam.check(&self.loss)?;
@@ -103,6 +122,20 @@ impl FromStr for Choice<f64> {
             ("auto", _) => Ok(Self::Auto),
             (_, Ok(length)) => Ok(Self::Fixed(length)),
             _ => Err(Error::bad_option("length", text, "\"auto\" or a number")),
+        }
+    }
+}
+
+impl FromStr for Choice<usize> {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match (text, text.parse()) {
+            ("auto", _) => Ok(Self::Auto),
+            (_, Ok(count)) => Ok(Self::Fixed(count)),
+            _ => {
+                Err(Error::bad_option("max_neurons", text, "\"auto\" or a whole number, 0 or more"))
+            }
         }
     }
 }

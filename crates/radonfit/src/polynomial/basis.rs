@@ -4,13 +4,15 @@
 //! in which they lie. Then combinations that vanish on the points are dropped, which leaves the
 //! polynomial of least norm.
 
+use std::ops::Range;
+
 use faer::{ColMut, Mat, MatMut, MatRef};
-use radonfit_numerics::dense::{add_product, chunks, column, product, select_rows};
+use radonfit_numerics::dense::{add_product, chunks, column, flatten, product, select_rows};
 use radonfit_numerics::{Job, Points};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use super::{MAX_TERMS, Polynomial, flatten, monomials, term_count};
+use super::{MAX_TERMS, Polynomial, monomials, term_count};
 use crate::budget::Budget;
 use crate::inputs::{Sample, Scaling};
 use crate::{Error, Result};
@@ -170,9 +172,15 @@ impl Basis {
 
     /// The weighted inner products of each polynomial with each column.
     pub fn correlate(&self, columns: MatRef<'_, f64>) -> Mat<f64> {
+        self.correlate_rows(columns, 0..columns.nrows())
+    }
+
+    /// The part of those that some of the rows contribute.
+    pub fn correlate_rows(&self, columns: MatRef<'_, f64>, part: Range<usize>) -> Mat<f64> {
         let mut products = Mat::zeros(self.len(), columns.ncols());
         // In blocks that stay in the cache.
-        for rows in chunks(columns.nrows(), 4096) {
+        for rows in chunks(part.len(), 4096) {
+            let rows = part.start + rows.start..part.start + rows.end;
             let mut weighted = columns.get(rows.clone(), ..).to_owned();
             for k in 0..weighted.ncols() {
                 weighted

@@ -5,7 +5,7 @@ mod basis;
 use std::collections::HashMap;
 
 use faer::{Mat, MatRef};
-use radonfit_numerics::dense::product;
+use radonfit_numerics::dense::{flatten, product};
 use serde::{Deserialize, Serialize};
 
 pub use basis::Basis;
@@ -52,14 +52,14 @@ pub(crate) fn term_count(rank: usize, order: usize) -> f64 {
     if order == 0 { 0.0 } else { from_constant.round() }
 }
 
-fn flatten(matrix: MatRef<'_, f64>) -> Vec<f64> {
-    matrix.col_iter().flat_map(|column| column.iter().copied()).collect()
-}
-
 impl Polynomial {
     /// The number of features.
     pub fn dim(&self) -> usize {
         self.center.len()
+    }
+
+    pub(crate) fn outputs(&self) -> usize {
+        self.outputs
     }
 
     /// The highest degree that a term may have.

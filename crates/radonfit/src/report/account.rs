@@ -34,16 +34,16 @@ impl Account<'_> {
         if sample.terms.is_some() {
             return vec![sample.loss((&sample.values - &solved.residuals).col_as_slice(0)).0];
         }
-        let squares =
-            |k| solved.residuals.col(k).iter().zip(&sample.weights).map(|(r, w)| w * r * r).sum();
-        (0..sample.values.ncols()).map(squares).collect()
+        sample.squares(&solved.residuals)
     }
 
     /// The root of a sum over the targets, in the user's loss for each unit of the sample's weight.
     /// Roots are scaled, not squares, so that nothing overflows unless the result does.
     fn root(&self, parts: impl Iterator<Item = f64>) -> f64 {
-        let roots =
-            parts.zip(&self.prepared.targets).map(|(part, target)| part.sqrt() * target.unit);
+        let targets = &self.prepared.targets;
+        // A network's targets are all measured in the unit of the first.
+        let unit = |k: usize| targets[if self.options.p == 1.0 { 0 } else { k }].unit;
+        let roots = parts.enumerate().map(|(k, part)| part.sqrt() * unit(k));
         roots.fold(0.0, f64::hypot) * self.prepared.loss_ratio().sqrt()
     }
 

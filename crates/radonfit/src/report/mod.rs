@@ -71,6 +71,10 @@ pub struct Report {
     pub degrees_of_freedom: Option<f64>,
     /// At `p = 1`, the width of the network.
     pub neurons: Option<usize>,
+    /// If the network was pruned, the width of the minimiser. The model is then not the minimiser,
+    /// and `gap` says how far above it the objective may be.
+    #[serde(default)]
+    pub pruned_from: Option<usize>,
     /// Between 1 and 2, the number of directions on the sphere.
     pub directions: Option<usize>,
     /// Between 1 and 2, an estimate of the root mean square error in `f` from sampling the
@@ -86,7 +90,7 @@ pub struct Report {
     pub residual: Option<f64>,
     /// Otherwise the duality gap, relative to the objective.
     pub gap: Option<f64>,
-    /// Whether the gap is proven, and not an estimate.
+    /// Whether the gap is proven, and within `tol`.
     pub certified: bool,
     /// The residual or gap that was asked for.
     pub tol: f64,
@@ -155,6 +159,7 @@ impl fmt::Display for Report {
             self.parity.map(|parity| parity.to_string()),
             self.length.map(|length| format!("length {}", Rounded(length))),
             self.neurons.map(|neurons| format!("{neurons} neurons")),
+            self.pruned_from.map(|all| format!("pruned from {all}")),
             self.directions.map(|directions| format!("{directions} directions")),
             self.degrees_of_freedom.map(|freedom| format!("{freedom:.1} degrees of freedom")),
         ];
@@ -191,6 +196,9 @@ impl fmt::Display for Report {
         }
         line("objective", Rounded(self.objective).to_string())?;
         let accuracy = match (self.gap, self.certified) {
+            (Some(gap), _) if self.pruned_from.is_some() => {
+                format!("not the minimiser, gap {}", Rounded(gap))
+            }
             (Some(gap), true) => format!("proven gap {}", Rounded(gap)),
             (Some(gap), false) => format!("estimated gap {}", Rounded(gap)),
             (None, _) => format!("residual {}", Rounded(self.residual.unwrap_or(f64::NAN))),

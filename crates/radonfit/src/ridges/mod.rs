@@ -228,8 +228,9 @@ impl Solver for RidgeSolver {
         Ok(Box::new(Self::new(part, &self.penalty, Settings { seed, ..self.settings }, job)?))
     }
 
-    fn learn_from(&mut self, best: &Best) {
+    fn learn_from(&mut self, best: &Best, _: &Job) -> Result<()> {
         self.validated = best.error.sqrt();
+        Ok(())
     }
 
     fn follow(&mut self, lam: f64, job: &Job) -> Result<Function> {
@@ -287,14 +288,7 @@ impl Solver for RidgeSolver {
                     ..report
                 };
                 let (residuals, cost) = (self.sample.residuals(&self.fitted), vec![sampled.cost]);
-                return Ok(Solved {
-                    lam,
-                    function: sampled.function,
-                    residuals,
-                    cost,
-                    validation: Vec::new(),
-                    report,
-                });
+                return Ok(Solved::new(lam, sampled.function, residuals, cost, report));
             }
             earlier = Some(values);
             self.move_to(self.level + 1, job)?;

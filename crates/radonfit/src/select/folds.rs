@@ -3,16 +3,22 @@
 
 use radonfit_numerics::Job;
 
+use super::pilot::thinned;
 use super::{Trial, shuffled, vertex};
 use crate::Result;
 use crate::inputs::Sample;
 use crate::model::Function;
 use crate::solver::{Settings, Solver};
 
+/// Folds are added until this many points are held out: to make a choice, or only to report on it.
+pub const TO_CHOOSE: usize = 1500;
+pub const TO_REPORT: usize = 60;
 const FOLDS: usize = 5;
-/// Folds are added until this many points are held out.
-const ENOUGH_HELD_OUT: usize = 1500;
+const LARGEST_FOLD: usize = 10_000;
 const MOST_STEPS: usize = 27;
+/// Above this many points the path is first followed on one in `THINNING` of them.
+const LARGE: usize = 20_000;
+const THINNING: usize = 6;
 
 /// The lam that validation chose, and how it did.
 #[derive(Default)]
@@ -26,97 +32,157 @@ pub struct Best {
     /// The mean loss of the held-out points, and the same for the bulk of them.
     pub error: f64,
     pub bulk: f64,
-    /// One fold's function.
-    pub function: Function,
-    /// Pairs of a held-out point and its prediction.
-    pub held_out: Vec<(usize, f64)>,
+    pub folds: Vec<FoldFit>,
     pub method: String,
 }
 
+/// A fit to all points but those that are `held`, whose indices ascend.
+#[derive(Clone)]
+pub struct FoldFit {
+    pub held: Vec<usize>,
+    pub lam: f64,
+    pub function: Function,
+    pub predictions: Vec<f64>,
+}
+
 impl Best {
+    pub fn new(sample: &Sample, folds: Vec<FoldFit>, method: String) -> Self {
+        let (mut error, mut bulk, mut weight) = (0.0, 0.0, 0.0);
+        for fold in &folds {
+            let held = sample.select(&fold.held);
+            let loss = held.loss(&fold.predictions);
+            (error, bulk) = (error + loss.0, bulk + loss.1);
+            weight += held.weights.iter().sum::<f64>() * sample.values.ncols() as f64;
+        }
+        let error = if error.is_nan() { f64::INFINITY } else { error / weight };
+        Self { error, bulk: bulk / weight, folds, method }
+    }
+
     /// Whether the error is below `other` by this share of the bulk.
     pub fn beats(&self, other: f64, share: f64) -> bool {
         self.error < other - share * self.bulk
     }
+
+    /// The mean loss for each target.
+    pub fn errors(&self, sample: &Sample) -> Vec<f64> {
+        if sample.terms.is_some() {
+            return vec![self.error];
+        }
+        let (mut squares, mut weight) = (vec![0.0; sample.values.ncols()], 0.0);
+        for fold in &self.folds {
+            let held = sample.select(&fold.held);
+            let own = held.squares(&held.residuals(&fold.predictions));
+            squares.iter_mut().zip(own).for_each(|(total, own)| *total += own);
+            weight += held.weights.iter().sum::<f64>();
+        }
+        squares.into_iter().map(|squares| squares / weight).collect()
+    }
 }
 
-struct Fold {
-    solver: Box<dyn Solver>,
-    held: Vec<usize>,
-    sample: Sample,
+struct Folds<'a> {
+    sample: &'a Sample,
+    /// Each solver, and the points that it does not see.
+    solvers: Vec<(Box<dyn Solver>, Vec<usize>)>,
+    /// A fold's lam over that of the whole sample.
+    share: f64,
+    method: String,
+}
+
+impl<'a> Folds<'a> {
+    fn new(
+        whole: &dyn Solver,
+        sample: &'a Sample,
+        wanted: usize,
+        settings: Settings,
+        job: &Job,
+    ) -> Result<Self> {
+        let (len, order) = (sample.len(), shuffled(sample.len(), settings.seed));
+        let parts = FOLDS.min(len).max(len / LARGEST_FOLD);
+        let count = (wanted * parts).div_ceil(len).min(parts);
+        let mut solvers = Vec::new();
+        for fold in 0..count {
+            let held: Vec<usize> = (0..len).filter(|&i| order[i] % parts == fold).collect();
+            let seed = settings.seed.wrapping_add(fold as u64 + 1);
+            solvers.push((whole.on_part(&sample.without(&held), seed, job)?, held));
+        }
+        let method = match count {
+            1 => format!("{} points held out", solvers[0].1.len()),
+            _ if count == parts => format!("{parts}-fold cross-validation"),
+            _ => format!("{count} of {parts} folds held out in turn"),
+        };
+        // The correlation of noise with a neuron grows as the root of the number of points.
+        let share = (1.0 - 1.0 / parts as f64).powf(1.0 - settings.p / 2.0);
+        Ok(Self { sample, solvers, share, method })
+    }
+
+    /// Validates `lam`, which may be far from the one before if it `is_first`.
+    fn attempt(&mut self, lam: f64, is_first: bool, job: &Job) -> Result<Best> {
+        let (lam, (outer, inner)) = (lam * self.share, share_threads(self.solvers.len(), job));
+        let fits = outer.map(self.solvers.iter_mut(), |(solver, held)| {
+            let function =
+                if is_first { solver.approach(lam, &inner) } else { solver.follow(lam, &inner) }?;
+            let predictions = function.values(&self.sample.points.select(held), &inner)?;
+            Ok(FoldFit { held: held.clone(), lam, function, predictions })
+        })?;
+        Ok(Best::new(self.sample, fits.into_iter().collect::<Result<_>>()?, self.method.clone()))
+    }
+}
+
+/// The jobs for a loop over folds and for its body. Large folds, which are few, take turns, so that
+/// one of them at a time needs memory.
+pub fn share_threads(folds: usize, job: &Job) -> (Job, Job) {
+    if folds > 2 { (job.clone(), job.serial()) } else { (job.serial(), job.silent()) }
 }
 
 /// Finds the best lam for `whole`, which solves `sample`, or else only validates `given`.
+/// About `wanted` points are held out.
 pub fn cross_validate(
     whole: &mut dyn Solver,
     sample: &Sample,
     given: Option<f64>,
+    wanted: usize,
     settings: Settings,
     job: &Job,
 ) -> Result<Validated> {
-    let (first, step) = (whole.first_lam(job)?, whole.step());
-    let mut validated = Validated { lam: given.unwrap_or(first), ..Validated::default() };
+    let mut rough = Validated::default();
+    if sample.len() > LARGE && whole.starts_from_samples() {
+        let part = sample.select(&thinned(sample.len(), sample.len() / THINNING, settings.seed));
+        // With lam in proportion, the part would fit much more noise than the whole.
+        let given = given.map(|lam| lam * (THINNING as f64).powf(-0.75));
+        let mut solver = whole.on_part(&part, settings.seed, job)?;
+        rough = cross_validate(&mut *solver, &part, given, wanted, settings, job)?;
+    }
+    let first = match (given, &rough.best) {
+        (Some(lam), _) => lam,
+        (None, Some(_)) => rough.lam * (THINNING as f64).sqrt(),
+        (None, None) => whole.first_lam(job)?,
+    };
     if sample.len() < 3 {
-        return Ok(validated);
+        return Ok(Validated { lam: first, ..Validated::default() });
     }
-    let order = shuffled(sample.len(), settings.seed);
-    let parts = FOLDS.min(sample.len());
-    let count = (ENOUGH_HELD_OUT * parts).div_ceil(sample.len()).min(parts);
-    let mut folds = Vec::new();
-    for fold in 0..count {
-        let (held, kept): (Vec<usize>, Vec<usize>) =
-            (0..sample.len()).partition(|&i| order[i] % parts == fold);
-        let solver = whole.on_part(
-            &sample.select(&kept),
-            settings.seed.wrapping_add(fold as u64 + 1),
-            job,
-        )?;
-        folds.push(Fold { solver, sample: sample.select(&held), held });
+    let mut folds = Folds::new(whole, sample, wanted, settings, job)?;
+    if let Some(best) = &rough.best {
+        folds.solvers.iter_mut().try_for_each(|(solver, _)| solver.learn_from(best, job))?;
     }
-    let method = match count == parts {
-        true => format!("{parts}-fold cross-validation"),
-        false => format!("{count} of {parts} folds held out in turn"),
-    };
-    // The correlation of noise with a neuron grows as the root of the number of points.
-    let to_fold = (1.0 - 1.0 / parts as f64).powf(1.0 - settings.p / 2.0);
-    // Large folds take turns, so that one of them at a time needs memory.
-    let (outer, inner) = match count > 2 {
-        true => (job.clone(), job.serial()),
-        false => (job.serial(), job.silent()),
-    };
-    let mut attempt = |lam: f64| -> Result<Best> {
-        let results = outer.map(folds.iter_mut(), |fold| {
-            let function = fold.solver.follow(lam * to_fold, &inner)?;
-            Ok((function.values(&fold.sample.points, &inner)?, function))
-        })?;
-        let mut results = results.into_iter().collect::<Result<Vec<_>>>()?;
-        let (mut error, mut bulk, mut weight, mut held_out) = (0.0, 0.0, 0.0, Vec::new());
-        for (fold, (values, _)) in folds.iter().zip(&results) {
-            let loss = fold.sample.loss(values);
-            (error, bulk) = (error + loss.0, bulk + loss.1);
-            weight += fold.sample.weights.iter().sum::<f64>();
-            held_out.extend(fold.held.iter().copied().zip(values.iter().copied()));
+    match given {
+        Some(lam) => {
+            Ok(Validated { lam, curve: Vec::new(), best: Some(folds.attempt(lam, true, job)?) })
         }
-        let error = if error.is_nan() { f64::INFINITY } else { error / weight };
-        Ok(Best {
-            error,
-            bulk: bulk / weight,
-            function: results.swap_remove(0).1,
-            held_out,
-            method: method.clone(),
-        })
-    };
+        None => follow_path(&mut folds, first, whole.step(), rough.best.is_some(), job),
+    }
+}
 
-    let lams = (0..MOST_STEPS).map(|index| first * step.powi(index as i32));
-    if let Some(given) = given {
-        for lam in lams.step_by(2).take_while(|&lam| lam * step > given) {
-            attempt(lam)?;
-        }
-        return Ok(Validated { best: Some(attempt(given)?), ..validated });
-    }
-    let mut last_gain = (0, f64::INFINITY);
-    for (index, lam) in lams.enumerate() {
-        let latest = attempt(lam)?;
+/// Goes down from `first`, which `is_near` the best lam or else gives about the polynomial.
+fn follow_path(
+    folds: &mut Folds,
+    first: f64,
+    step: f64,
+    is_near: bool,
+    job: &Job,
+) -> Result<Validated> {
+    let (mut validated, mut last_gain) = (Validated::default(), (0, f64::INFINITY));
+    for (index, lam) in (0..MOST_STEPS).map(|index| (index, first * step.powi(index as i32))) {
+        let latest = folds.attempt(lam, false, job)?;
         job.advance(1.0 / 16.0);
         validated.curve.push(Trial { lam, error: latest.error, freedom: 0.0 });
         if latest.beats(last_gain.1, 0.01) {
@@ -127,11 +193,14 @@ pub fn cross_validate(
         if validated.best.as_ref().is_none_or(|best| latest.beats(best.error, 0.003)) {
             (validated.lam, validated.best) = (lam, Some(latest));
         }
-        // Before the first gain, the path may still be crossing the plateau of the polynomial.
-        let patience = if last_gain.0 == 0 { 6 } else { 3 };
-        if index >= last_gain.0 + patience
-            || (last_gain.0 > 0 && index >= last_gain.0 + 2 && has_risen)
-        {
+        let patience = match last_gain.0 {
+            _ if is_near => 1,
+            // Before the first gain, the path may still be crossing the plateau of the polynomial.
+            0 => 6,
+            _ if has_risen => 2,
+            _ => 3,
+        };
+        if index >= last_gain.0 + patience {
             break;
         }
     }

@@ -2,7 +2,7 @@
 
 use radonfit_numerics::Job;
 
-use super::folds::{Best, cross_validate};
+use super::folds::{Best, TO_CHOOSE, cross_validate};
 use super::pilot::pilot;
 use crate::inputs::Prepared;
 use crate::operator::Penalty;
@@ -79,7 +79,7 @@ pub fn choose(prepared: &Prepared, options: &Options, job: &Job) -> Result<Penal
         job.stage("trying a sample");
         let given = prepared.given_lam(options, penalty).filter(|&lam| lam > 0.0);
         let mut solver = solver::new(&pilot, penalty, settings, given.is_none(), job)?;
-        Ok(cross_validate(&mut *solver, &pilot, given, settings, job)?.best)
+        Ok(cross_validate(&mut *solver, &pilot, given, TO_CHOOSE, settings, job)?.best)
     };
     let first = match candidates(prepared, options, pilot.len())? {
         Candidates::Operators(mut all) if all.len() == 1 => return Ok(all.remove(0)),

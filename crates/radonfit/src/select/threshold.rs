@@ -2,7 +2,7 @@
 
 use radonfit_numerics::Job;
 
-use super::folds::cross_validate;
+use super::folds::{TO_CHOOSE, cross_validate};
 use super::pilot::pilot;
 use crate::inputs::{prepare, quantile};
 use crate::operator::Penalty;
@@ -22,13 +22,14 @@ pub fn huber_threshold(data: &Dataset, options: &Options, job: &Job) -> Result<f
     let operator = if sample.points.dim() > 3 { Operator::LINEAR } else { Operator::CUBIC };
     let mut solver =
         solver::new(&sample, &Penalty::new(operator, Parity::Auto, &sample)?, settings, true, job)?;
-    let held_out =
-        cross_validate(&mut *solver, &sample, None, settings, job)?.best.map(|best| best.held_out);
+    let best = cross_validate(&mut *solver, &sample, None, TO_CHOOSE, settings, job)?.best;
     let mut predictions = vec![None; sample.len()];
-    held_out
-        .into_iter()
-        .flatten()
-        .for_each(|(point, prediction)| predictions[point] = Some(prediction));
+    for fold in best.iter().flat_map(|best| &best.folds) {
+        fold.held
+            .iter()
+            .zip(&fold.predictions)
+            .for_each(|(&point, &value)| predictions[point] = Some(value));
+    }
     let rows = sample
         .terms
         .iter()
