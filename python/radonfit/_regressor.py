@@ -59,7 +59,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         validation error is within a standard error of the least.
     max_nodes : int, optional
         At p = 1, the nodes that branch and bound may visit to prove the gap, such as 10**7.
-        ReLU needs none in one dimension, or in two with up to 5,000 points.
+        ReLU needs none in one dimension, or in two with up to 50,000 points.
     tol : float, optional
         The largest relative residual, duality gap or sampling error that counts as converged.
     missing : {"error", "drop", "impute"}, default="error"

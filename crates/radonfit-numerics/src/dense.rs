@@ -25,6 +25,10 @@ pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
 
 /// The inner product of two slices of one length.
 pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    // Dispatch would cost more than a short sum.
+    if left.len() <= 16 {
+        return left.iter().zip(right).map(|(l, r)| l * r).sum();
+    }
     ColRef::from_slice(left).transpose() * ColRef::from_slice(right)
 }
 

@@ -2,6 +2,9 @@
 
 use faer::MatRef;
 
+use crate::dense::chunks;
+use crate::{Job, Stopped};
+
 /// Points stored one after another. The dimension may be zero.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Points {
@@ -63,4 +66,25 @@ impl Points {
         let coordinates = indices.iter().flat_map(|&i| self.point(i)).copied().collect();
         Self { len: indices.len(), dim: self.dim, coordinates }
     }
+}
+
+/// The result of `task` on each axis and the coordinates of all points along it.
+pub fn map_axes<T: Send>(
+    points: &Points,
+    job: &Job,
+    task: impl Fn(usize, &[f64]) -> T + Sync,
+) -> Result<Vec<T>, Stopped> {
+    // The axes that share a line of the cache are gathered in one pass.
+    let results = job.map(chunks(points.dim, 8), |axes| {
+        let mut columns: Vec<Vec<f64>> =
+            axes.clone().map(|_| Vec::with_capacity(points.len)).collect();
+        for i in 0..points.len {
+            columns
+                .iter_mut()
+                .zip(&points.point(i)[axes.clone()])
+                .for_each(|(column, &x)| column.push(x));
+        }
+        axes.zip(columns).map(|(axis, column)| task(axis, &column)).collect::<Vec<T>>()
+    })?;
+    Ok(results.into_iter().flatten().collect())
 }

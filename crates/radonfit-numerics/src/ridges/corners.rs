@@ -3,8 +3,6 @@
 //! `h(u)` is `|u|/2` with its corner replaced by a parabola on `|u| < width`. Blocks of points are
 //! matrix products around one vectorised pass, and their results are added in a fixed order.
 
-use std::ops::Range;
-
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use pulp::Simd;
@@ -12,14 +10,15 @@ use pulp::Simd;
 use super::RidgeGradients;
 use crate::dense::{chunks, row_blocks};
 use crate::memory::Buffer;
-use crate::simd::F32;
+use crate::simd::{F32, F64};
 use crate::{Job, Stopped};
 
 /// Ridges are padded to a multiple of this, the widest vector.
 const PAD: usize = 16;
 /// More arguments than this would leave the cache, so they are computed again for each pass.
 const MOST_KEPT: usize = 4 << 20;
-const MOST_PIECES: usize = 32;
+/// The tasks of a pass, if the arguments are kept and if not.
+const PIECES: [usize; 2] = [4, 32];
 
 /// A bank of ridges over fixed points, with the workspace for its two passes.
 pub struct CornerBank<'a> {
@@ -30,6 +29,8 @@ pub struct CornerBank<'a> {
     count: usize,
     /// `w_k · x` for all ridges, point after point; or one block of them for each piece.
     arguments: Buffer<f32>,
+    /// The part of them that one piece has.
+    room: usize,
     keeps_all: bool,
     width: f32,
     /// The points of one matrix product, and of one task.
@@ -45,12 +46,14 @@ impl<'a> CornerBank<'a> {
         let blocks = (len * padded).div_ceil(48 << 10).next_multiple_of(2).max(1);
         let block = len.div_ceil(blocks).max(64);
         let keeps_all = len * padded <= MOST_KEPT;
-        let piece = if keeps_all { block } else { len.div_ceil(MOST_PIECES).max(block) };
+        let piece = block * len.div_ceil(block).div_ceil(PIECES[usize::from(!keeps_all)]).max(1);
+        let room = padded * if keeps_all { piece } else { block };
         Ok(Self {
             points,
             weights: Mat::zeros(padded, points.nrows()),
             count,
-            arguments: Buffer::zeroed(padded * block * len.div_ceil(piece))?,
+            arguments: Buffer::zeroed(room * len.div_ceil(piece))?,
+            room,
             keeps_all,
             width: width as f32,
             block,
@@ -72,12 +75,15 @@ impl<'a> CornerBank<'a> {
     ) -> Result<(), Stopped> {
         let (job, padded, amplitudes) =
             (self.share(job), self.weights.nrows(), self.pad(amplitudes));
-        let pieces =
-            row_blocks(values, self.piece).zip(self.arguments.chunks_mut(self.block * padded));
+        let pieces = row_blocks(values, self.piece).zip(self.arguments.chunks_mut(self.room));
         job.for_each(pieces, |((piece, values), arguments)| {
             for (rows, values) in row_blocks(values, self.block) {
                 let points = self.points.subcols(piece.start + rows.start, rows.len());
-                let arguments = project(self.weights.as_ref(), points, arguments);
+                let arguments = project(
+                    self.weights.as_ref(),
+                    points,
+                    &mut arguments[rows.start * padded % self.room..],
+                );
                 for (amplitudes, values) in amplitudes.chunks(padded).zip(values.col_iter_mut()) {
                     let values = values.try_as_col_major_mut().expect("contiguous").as_slice_mut();
                     vectorized!(|simd| add_up(simd, self.width, arguments, amplitudes, values));
@@ -95,40 +101,45 @@ impl<'a> CornerBank<'a> {
     ) -> Result<RidgeGradients, Stopped> {
         let (job, mixes, outputs) = (self.share(job), self.pad(mixes), r.ncols());
         let ((padded, dim), width) = (self.weights.shape(), self.width);
-        let pieces =
-            chunks(r.nrows(), self.piece).zip(self.arguments.chunks_mut(self.block * padded));
+        let pieces = chunks(r.nrows(), self.piece).zip(self.arguments.chunks_mut(self.room));
         let parts = job.map(pieces, |(piece, arguments)| {
-            let (mut slopes, mut sums) = (Mat::zeros(padded, dim), vec![0.0; padded * outputs]);
-            let mut totals = Mat::<f64>::zeros(self.count, dim + outputs);
-            for Range { start, end } in chunks(piece.len(), self.block) {
-                let (start, len) = (piece.start + start, end - start);
-                let (points, r) = (self.points.subcols(start, len), r.subrows(start, len));
+            let (mut slopes, mut sums) =
+                (Mat::<f32>::zeros(padded, dim), vec![0.0; padded * outputs]);
+            let mut factors = vec![0.0; self.block * outputs];
+            for rows in chunks(piece.len(), self.block) {
+                let (start, len) = (piece.start + rows.start, rows.len());
+                let (points, room) = (
+                    self.points.subcols(start, len),
+                    &mut arguments[rows.start * padded % self.room..],
+                );
                 let arguments = match after_sums && self.keeps_all {
-                    true => &mut arguments[..padded * len],
-                    false => project(self.weights.as_ref(), points, arguments),
+                    true => &mut room[..padded * len],
+                    false => project(self.weights.as_ref(), points, room),
                 };
-                let factors: Vec<f32> = (r.transpose().col_iter().flat_map(|row| row.iter()))
-                    .map(|&r| r as f32 * (0.5 / width))
-                    .collect();
-                sums.fill(0.0);
+                for (t, r) in r.subrows(start, len).col_iter().enumerate() {
+                    (0..len).for_each(|i| factors[i * outputs + t] = r[i] as f32 * (0.5 / width));
+                }
                 vectorized!(|simd| match outputs {
                     1 => differentiate(simd, width, 1, arguments, &factors, &mixes, &mut sums),
                     _ =>
                         differentiate(simd, width, outputs, arguments, &factors, &mixes, &mut sums),
                 });
                 let arguments = MatRef::from_column_major_slice(arguments, padded, len);
-                matmul(&mut slopes, Accum::Replace, arguments, points.transpose(), 1.0, Par::Seq);
-                let columns =
-                    (0..dim).map(|axis| slopes.col_as_slice(axis)).chain(sums.chunks(padded));
-                for (j, column) in columns.enumerate() {
-                    let pairs = totals.col_as_slice_mut(j).iter_mut().zip(column);
-                    pairs.for_each(|(total, &part)| *total += f64::from(part));
-                }
+                matmul(&mut slopes, Accum::Add, arguments, points.transpose(), 1.0, Par::Seq);
             }
-            totals
+            (slopes, sums)
         })?;
-        let mut totals = Mat::zeros(self.count, dim + outputs);
-        parts.iter().for_each(|part| totals += part);
+        let mut totals = Mat::<f64>::zeros(self.count, dim + outputs);
+        for (slopes, sums) in &parts {
+            let columns = (0..dim).map(|axis| slopes.col_as_slice(axis)).chain(sums.chunks(padded));
+            for (j, column) in columns.enumerate() {
+                totals
+                    .col_as_slice_mut(j)
+                    .iter_mut()
+                    .zip(column)
+                    .for_each(|(total, &part)| *total += f64::from(part));
+            }
+        }
         let constants: Vec<f64> = r.col_iter().map(|r| r.sum() * f64::from(width) / 4.0).collect();
         let sums = Mat::from_fn(self.count, outputs, |k, t| totals[(k, dim + t)] + constants[t]);
         totals.truncate(self.count, dim);
@@ -150,6 +161,21 @@ impl<'a> CornerBank<'a> {
         let operations = self.weights.nrows() * self.points.ncols() * (self.points.nrows() + 6);
         if operations < 400_000 { job.serial() } else { job.clone() }
     }
+}
+
+/// Replaces each argument by `h`, in double precision. The width may be 0.
+pub fn round_corners(width: f64, arguments: &mut [f64]) {
+    let bend = if width > 0.0 { 0.25 / width } else { 0.0 };
+    vectorized!(|simd| F64::map(
+        simd,
+        arguments,
+        #[inline(always)]
+        |u| {
+            let size = u.max(u * -1.0);
+            let inside = (u.constant(width) - size).max(u.constant(0.0));
+            (inside * bend).mul_add(inside, size * 0.5)
+        }
+    ));
 }
 
 /// Writes the arguments at `points` to the start of `room`, and returns that part.

@@ -8,6 +8,7 @@ use faer::{Mat, MatMut, MatRef};
 use crate::symmetric::Symmetric;
 use crate::{Job, Stopped};
 use corners::CornerBank;
+pub use corners::round_corners;
 use tabulated::TabulatedBank;
 
 /// Ridges of one shape over fixed points.

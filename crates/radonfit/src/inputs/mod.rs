@@ -107,7 +107,7 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
     {
         return Err(Error::Overflow);
     }
-    let sample = Sample { points, weights, values, terms };
+    let sample = Sample { points: points.into(), weights, values, terms };
     let target_names = data.targets.iter().map(|target| target.name().into()).collect();
     Ok(Prepared { sample, inputs, targets, target_names, weight_unit, scatter, rows, notes })
 }

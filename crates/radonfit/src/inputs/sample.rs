@@ -1,5 +1,7 @@
 //! The data as solvers see them.
 
+use std::sync::Arc;
+
 use faer::Mat;
 use radonfit_numerics::Points;
 use radonfit_numerics::dense::{columns, select_rows};
@@ -10,7 +12,7 @@ use crate::loss::Terms;
 /// Distinct points with their total weights and mean values, all of a size near 1.
 #[derive(Clone)]
 pub struct Sample {
-    pub points: Points,
+    pub points: Arc<Points>,
     pub weights: Vec<f64>,
     /// A column for each target. With `terms`, it may be only a guess at the function.
     pub values: Mat<f64>,
@@ -26,7 +28,7 @@ impl Sample {
     /// The points with these ascending indices.
     pub fn select(&self, indices: &[usize]) -> Self {
         Self {
-            points: self.points.select(indices),
+            points: self.points.select(indices).into(),
             weights: indices.iter().map(|&i| self.weights[i]).collect(),
             values: select_rows(self.values.as_ref(), indices),
             terms: self.terms.as_ref().map(|terms| terms.select(indices, self.len())),

@@ -34,7 +34,11 @@ pub fn prefers_equal_scales(prepared: &Prepared, options: &Options, job: &Job) -
     let shares: Vec<f64> = spreads.iter().map(|spread| spread / spreads[0]).collect();
     let (mut equal, unit) = (standard.clone(), norm(&shares) / (shares.len() as f64).sqrt());
     for i in 0..equal.len() {
-        equal.points.point_mut(i).iter_mut().zip(&shares).for_each(|(x, share)| *x *= share / unit);
+        std::sync::Arc::make_mut(&mut equal.points)
+            .point_mut(i)
+            .iter_mut()
+            .zip(&shares)
+            .for_each(|(x, share)| *x *= share / unit);
     }
     let errors = job.map([standard, equal].into_iter(), |pilot| -> Result<f64> {
         let problem = setting.problem(&pilot, penalties.first(), &job.serial())?;

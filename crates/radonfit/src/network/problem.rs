@@ -6,17 +6,17 @@
 use faer::{Mat, RowRef};
 use radonfit_numerics::dense::{column, columns, dot, norm, product};
 use radonfit_numerics::quadrature::graded;
-use radonfit_numerics::ridges::RidgeBank;
+use radonfit_numerics::ridges::{RidgeBank, round_corners};
 use radonfit_numerics::symmetric::Symmetric;
 use radonfit_numerics::{Job, Stopped};
 
 use super::state::State;
+use crate::Result;
 use crate::budget::Budget;
 use crate::inputs::Sample;
 use crate::model::{Function, Network, Remainder};
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
-use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub struct Neuron {
@@ -82,14 +82,8 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(sample: &Sample, penalty: &Penalty, budget: Budget, job: &Job) -> Result<Self> {
-        let affine = Basis::of(sample, 2, budget, job)?;
-        let operations = Basis::operations(sample.len(), affine.len() as f64);
-        let turn = |affine: &Basis, _: &Job| {
-            let mut affine = affine.clone();
-            affine.turn_to_principal_axes().map(|(axes, spreads)| (affine, axes, spreads))
-        };
-        let (affine, axes, spreads) =
-            job.abandonable(operations, &affine, turn)?.ok_or(Error::Overflow)?;
+        let mut affine = Basis::of(sample, 2, budget, job)?;
+        let (axes, spreads) = affine.turn_to_principal_axes(job)?;
         let (len, rank) = (sample.len(), spreads.len());
         let root = sample.weights.iter().sum::<f64>().sqrt();
         let coordinate =
@@ -151,11 +145,11 @@ impl Problem {
         if self.has_corners() { width } else { 0.0 }
     }
 
-    /// Replaces each argument by a neuron's value there.
-    pub fn activate(&self, arguments: &mut [f64]) {
+    /// Replaces each argument by a neuron's value there, with corners rounded over `width`.
+    pub fn activate(&self, width: f64, arguments: &mut [f64]) {
         match &self.shape {
-            None => arguments.iter_mut().for_each(|u| *u = u.abs() / 2.0),
-            Some(shape) => shape.apply(0, 0.0, arguments),
+            None => round_corners(width, arguments),
+            Some(shape) => shape.apply(0, self.rounding(width), arguments),
         }
     }
 

@@ -25,6 +25,8 @@ use crate::solver::Settings;
 /// Below this, rounding outweighs the penalty and the lasso would keep every neuron.
 pub const LEAST_LAM: f64 = 1e-8;
 const MOST_ROUNDS: usize = 200;
+/// Above this, single points hardly roughen the loss, and the corners can sharpen faster.
+const MANY_POINTS: usize = 30_000;
 
 // Widths over which corners are rounded. The points have a root mean square length of 1.
 const COLD_WIDTH: f64 = 0.3;
@@ -32,6 +34,8 @@ const WARM_WIDTH: f64 = 0.08;
 const PATH_WIDTH: f64 = 0.04;
 /// Where each descent after the first starts.
 const RESTART_WIDTH: f64 = 0.01;
+/// Below this, the neurons that are still missing gain little.
+const FINE_WIDTH: f64 = 0.004;
 /// Below this, rounds only settle the corners onto data points, and search for nothing.
 const SETTLING_WIDTH: f64 = 1e-3;
 const FINAL_WIDTH: f64 = 1e-4;
@@ -134,7 +138,7 @@ impl Descent {
             self.reweigh(lam, COLD_WIDTH, job)?;
             let mut width = COLD_WIDTH;
             while width > PATH_WIDTH {
-                width *= narrowing(self.round(lam, width, job)? / lam, width);
+                width *= self.narrowing_round(lam, width, job)?;
             }
         }
         self.follow(lam, job)
@@ -195,11 +199,14 @@ impl Descent {
         loop {
             let decades = (width / FINAL_WIDTH).log10();
             while width > FINAL_WIDTH {
-                let shrink = narrowing(self.round(lam, width, job)? / lam, width);
+                let shrink = self.narrowing_round(lam, width, job)?;
                 job.advance(-shrink.log10() / decades);
                 (width, rounds) = (width * shrink, rounds + 1);
             }
 
+            if self.state.squares.width > 0.0 {
+                self.reweigh(lam, 0.0, job)?;
+            }
             let peaks = self.search(Effort::Proof, job)?;
             let (latest, sharp) = self.assess(goal, &peaks, job)?;
             let (outcome, state) = match best {
@@ -239,6 +246,19 @@ impl Descent {
 
     fn detail(&self) -> f64 {
         search::detail(&self.problem, &self.state.neurons)
+    }
+
+    /// A round, and the factor on the width of the next. The corners stay round for as long as
+    /// neurons are clearly missing.
+    fn narrowing_round(&mut self, lam: f64, width: f64, job: &Job) -> Result<f64> {
+        let factor: f64 = match self.round(lam, width, job)? / lam {
+            _ if width <= SETTLING_WIDTH => 0.3,
+            _ if width < FINE_WIDTH => 0.5,
+            1.15.. => 0.86,
+            1.02.. => 0.78,
+            _ => 0.5,
+        };
+        Ok(if self.problem.len() > MANY_POINTS { factor.min(0.6) } else { factor })
     }
 
     /// One round with corners rounded over `width`. Returns the highest peak that it found.
@@ -294,6 +314,7 @@ impl Descent {
 
     pub fn reweigh(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
         let terms = self.softened(width);
+        self.state.squares.width = width;
         reweigh(&self.problem, &mut self.state, terms.as_ref(), lam, (0.01 * width).max(1e-6), job)
     }
 
@@ -332,17 +353,6 @@ impl Descent {
             height = height.max(goal.working_lam() + unseen);
         }
         Ok((sharp.assess(self.terms.as_ref(), goal.lam, &self.state, height), sharp))
-    }
-}
-
-/// The factor on the width after a round whose highest peak was `excess` times lam. The corners
-/// stay round for as long as neurons are clearly missing.
-fn narrowing(excess: f64, width: f64) -> f64 {
-    match excess {
-        1.15.. => 0.82,
-        1.02.. => 0.78,
-        _ if width > SETTLING_WIDTH => 0.5,
-        _ => 0.3,
     }
 }
 

@@ -36,7 +36,7 @@ pub fn peaks(
     job: &Job,
 ) -> Result<Vec<Neuron>, Stopped> {
     let (count, lam, width, own) = match effort {
-        Effort::Round { lam, width } => (STARTS.max(neurons.len() / 8), lam, width, &[][..]),
+        Effort::Round { lam, width } => (STARTS.max(neurons.len() * 2 / 5), lam, width, &[][..]),
         Effort::Proof => (3 * STARTS, f64::INFINITY, 0.0, neurons),
     };
     let broad = BROAD.min(detail(problem, neurons));
@@ -49,16 +49,18 @@ pub fn peaks(
         peaks.extend(climbed);
         return Ok(peaks);
     }
+    // Once there is a network, most of what it lacks lies near what it has.
+    let near = (count / 2).min(2 * neurons.len());
     // Shapes other than ReLU have only their nearby offsets tried.
-    let mut peaks = random_starts(problem, pull, count, problem.shape.is_some(), rng);
+    let mut peaks = random_starts(problem, pull, count - near, problem.shape.is_some(), rng);
     place(problem, pull, &mut peaks, job)?;
     // Climbing gathers the starts on a few peaks, so it waits until they need it.
     if 2 * peaks.iter().filter(|peak| peak.weight.abs() > 1.3 * lam).count() > count {
         return Ok(peaks);
     }
+    peaks.extend((0..near).map(|_| shaken(&neurons[rng.random_range(0..neurons.len())], rng)));
     if problem.has_corners() {
         climb(problem, pull, &mut peaks, 5.0 * broad, 4, job)?;
-        place(problem, pull, &mut peaks, job)?;
     }
     climb(problem, pull, &mut peaks, width.max(broad), 16, job)?;
     peaks.extend_from_slice(own);
@@ -78,6 +80,14 @@ pub fn peaks(
         place(problem, pull, &mut peaks, job)?;
     }
     Ok(peaks)
+}
+
+/// The neuron with its plane moved at random, by about 20 degrees.
+fn shaken(neuron: &Neuron, rng: &mut ChaCha8Rng) -> Neuron {
+    let (mut neuron, size) = (neuron.clone(), 0.6 / (neuron.direction().len() as f64).sqrt());
+    neuron.plane.iter_mut().for_each(|entry| *entry += rng.random_range(-size..size));
+    neuron.normalise();
+    neuron
 }
 
 /// The neurons with no weight, and with their planes turned to pass through the nearest points
@@ -203,7 +213,7 @@ fn measure(
         for_arguments(problem, pull, neurons, |k, arguments, pulls| {
             for (i, shift) in shifts.iter().enumerate() {
                 let mut values: Vec<f64> = arguments.iter().map(|u| u - shift).collect();
-                problem.activate(&mut values);
+                problem.activate(0.0, &mut values);
                 pulls
                     .iter()
                     .enumerate()
@@ -235,7 +245,8 @@ fn for_arguments(
 
 /// `heights` has a row of correlations for each shift of the offset.
 fn settle_on_highest(neuron: &mut Neuron, heights: MatRef<'_, f64>, shifts: &[f64]) {
-    let squares = heights.row_iter().map(|row| row.iter().map(|c| c * c).sum::<f64>());
+    let squares = (0..shifts.len())
+        .map(|i| (0..heights.ncols()).map(|t| heights[(i, t)].powi(2)).sum::<f64>());
     let best = squares.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(i, _)| i);
     let last = neuron.plane.len() - 1;
     neuron.plane[last] += shifts[best];
@@ -257,26 +268,35 @@ fn place(
     job.for_each(neurons.chunks_mut(BATCH), |neurons| {
         let mut steps = vec![1e-100f64; neurons.len()];
         for_arguments(problem, pull, neurons, |k, arguments, _| {
-            steps[k] = steps[k].max(ColRef::from_slice(arguments).norm_max() / (BINS / 2) as f64);
+            steps[k] =
+                steps[k].max(ColRef::from_slice(arguments).norm_max() / (BINS / 2 - 1) as f64);
         });
-        // Sharing each pull between the two nearest knots leaves the profile exact at the knots.
-        let mut binned = vec![vec![[0.0; BINS + 2]; problem.outputs()]; neurons.len()];
+        // The pull between each knot and the next, and its moment.
+        let mut binned = vec![vec![[[0.0; 2]; BINS]; problem.outputs()]; neurons.len()];
         for_arguments(problem, pull, neurons, |k, arguments, pulls| {
             let density = steps[k].recip();
             for (bins, pull) in binned[k].iter_mut().zip(pulls) {
                 for (argument, pull) in arguments.iter().zip(*pull) {
-                    let position = argument * density + (BINS / 2) as f64;
-                    let bin = (position as u32).min(BINS as u32);
-                    let upper = pull * (position - f64::from(bin));
-                    bins[bin as usize] += pull - upper;
-                    bins[bin as usize + 1] += upper;
+                    // Adding 2⁵² leaves the nearest whole number in the lowest bits.
+                    let rounded = argument * density + (BINS as f64 - 1.0) / 2.0 + 2f64.powi(52);
+                    let bin = &mut bins[rounded.to_bits() as usize % BINS];
+                    *bin = [bin[0] + pull, bin[1] + pull * argument];
                 }
             }
         });
         for ((neuron, step), binned) in neurons.iter_mut().zip(steps).zip(binned) {
-            let knots: [f64; BINS + 2] =
+            let knots: [f64; BINS + 1] =
                 std::array::from_fn(|bin| (bin as f64 - (BINS / 2) as f64) * step);
-            let heights: Vec<f64> = binned.iter().flat_map(|bins| profile(&knots, bins)).collect();
+            let mut heights = Vec::new();
+            for bins in binned {
+                // Sharing each pull between the two nearest knots leaves the profile exact at the knots.
+                let mut pulls = [0.0; BINS + 1];
+                for (bin, [total, moment]) in bins.into_iter().enumerate() {
+                    pulls[bin + 1] = (moment - total * knots[bin]) / step;
+                    pulls[bin] += total - pulls[bin + 1];
+                }
+                heights.extend(profile(&knots, &pulls));
+            }
             settle_on_highest(neuron, columns(&heights, knots.len()), &knots);
         }
     })

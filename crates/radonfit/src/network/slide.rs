@@ -111,7 +111,7 @@ impl Sliding<'_> {
         };
         let basis = &self.problem.basis;
         let change = column(polynomial) - basis.correlate(column(&sum));
-        add_scaled(&mut sum, 1.0, product(basis.values.as_ref(), change.as_ref()).col_as_slice(0));
+        add_scaled(&mut sum, 1.0, product(basis.at_points(), change.as_ref()).col_as_slice(0));
         let losses = terms.evaluate(&sum);
         let mut pull: Vec<f64> = losses.iter().map(|[_, slope, _]| -slope).collect();
         gradient

@@ -16,6 +16,8 @@ pub struct Squares {
     pub values: Vec<f64>,
     /// The share of each polynomial term that a ridge leaves.
     pub shares: Vec<f64>,
+    /// The width over which the neurons' corners are rounded.
+    pub width: f64,
 }
 
 /// The residual of a network, with the polynomial projected out.
@@ -40,7 +42,7 @@ impl Squares {
     }
 
     pub fn new(basis: Basis, values: Vec<f64>) -> Self {
-        Self { shares: vec![1.0; basis.len()], basis, values }
+        Self { shares: vec![1.0; basis.len()], basis, values, width: 0.0 }
     }
 
     pub fn weights(&self) -> &[f64] {

@@ -61,7 +61,10 @@ impl State {
             Goal { gap, lightest: 1e-6, heaviest: if terms.has_walls() { 1e7 } else { 1e4 } };
         let start = self.residual.fitted.clone();
         let minimum = minimize(terms, start, goal, job, |Step { weights, targets, .. }| {
-            self.squares = Squares::new(problem.basis.reweighted(weights), targets);
+            self.squares = Squares {
+                width: self.squares.width,
+                ..Squares::new(problem.basis.reweighted(weights), targets)
+            };
             let share = solve(self)?;
             let Residual { pull, fitted, aligned, .. } = self.residual.clone();
             let (pull, penalty) =

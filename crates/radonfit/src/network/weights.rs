@@ -15,10 +15,10 @@ use super::squares::{Residual, Squares};
 const BLOCK: usize = 256;
 
 /// The values of the neurons with these planes: a row for each point.
-fn activations(problem: &Problem, planes: &Mat<f64>, rows: Range<usize>) -> Mat<f64> {
+fn activations(problem: &Problem, planes: &Mat<f64>, width: f64, rows: Range<usize>) -> Mat<f64> {
     let mut values = product(problem.coordinates.get(rows, ..), planes.as_ref());
     for k in 0..values.ncols() {
-        problem.activate(values.col_as_slice_mut(k));
+        problem.activate(width, values.col_as_slice_mut(k));
     }
     values
 }
@@ -32,7 +32,12 @@ pub fn residual_of(
     let planes = problem.planes(neurons);
     let (outer, mut rest) = (problem.outer(neurons, true), squares.values.clone());
     job.for_each(row_blocks(columns_mut(&mut rest, problem.len()), BLOCK), |(rows, rest)| {
-        add_product(rest, -1.0, activations(problem, &planes, rows).as_ref(), outer.as_ref());
+        add_product(
+            rest,
+            -1.0,
+            activations(problem, &planes, squares.width, rows).as_ref(),
+            outer.as_ref(),
+        );
     })?;
     squares.residual(rest, job)
 }
@@ -48,7 +53,7 @@ pub fn drop_redundant(
         && problem.outputs() == 1
         && neurons.len() > problem.len() - problem.basis.len()
     {
-        let mut columns = activations(problem, &problem.planes(neurons), 0..problem.len());
+        let mut columns = activations(problem, &problem.planes(neurons), 0.0, 0..problem.len());
         problem.basis.detrend(columns.as_mut());
         // Without the anchors' rows, which the rest determine, no rounding adds to the rank.
         let anchors = problem.basis.anchors();
@@ -61,7 +66,7 @@ pub fn drop_redundant(
     Ok(())
 }
 
-/// Joins ReLU neurons whose planes part the points alike. That keeps the fit, and costs no more.
+/// Joins ReLU neurons of one target whose planes part the points alike. That keeps the fit, and costs no more.
 pub fn merge_twins(problem: &Problem, neurons: &mut Vec<Neuron>) {
     let arguments = |neuron: &Neuron| product(problem.coordinates.as_ref(), column(&neuron.plane));
     let mut kept: Vec<Neuron> = Vec::new();
@@ -71,15 +76,13 @@ pub fn merge_twins(problem: &Problem, neurons: &mut Vec<Neuron>) {
             let side = facing(other);
             let is_near =
                 neuron.plane.iter().zip(&other.plane).all(|(a, b)| (a - side * b).abs() < 0.02);
-            is_near
-                && (neuron.weight * other.weight).signum() * dot(&neuron.mix, &other.mix) > 0.9999
-                && {
-                    let (own, others) = (arguments(&neuron), arguments(other));
-                    own.col(0)
-                        .iter()
-                        .zip(others.col(0).iter())
-                        .all(|(a, b)| side * a * b > 0.0 || a.abs().min(b.abs()) < 1e-12)
-                }
+            is_near && neuron.weight * other.weight > 0.0 && {
+                let (own, others) = (arguments(&neuron), arguments(other));
+                own.col(0)
+                    .iter()
+                    .zip(others.col(0).iter())
+                    .all(|(a, b)| side * a * b > 0.0 || a.abs().min(b.abs()) < 1e-12)
+            }
         };
         match kept.iter_mut().find(is_twin) {
             Some(twin) => {
@@ -137,7 +140,7 @@ pub fn products(
         let mut sums = Mat::zeros(count, count + terms + outputs);
         for rows in chunks(part.len(), BLOCK).take_while(|_| job.check().is_ok()) {
             let rows = part.start + rows.start..part.start + rows.end;
-            let mut values = activations(problem, &planes, rows.clone());
+            let mut values = activations(problem, &planes, squares.width, rows.clone());
             let roots: Vec<f64> =
                 squares.weights()[rows.clone()].iter().map(|w| w.sqrt()).collect();
             for k in 0..count {

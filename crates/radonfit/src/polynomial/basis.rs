@@ -5,9 +5,13 @@
 //! polynomial of least norm.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use faer::{ColMut, Mat, MatMut, MatRef};
-use radonfit_numerics::dense::{add_product, chunks, column, flatten, product, select_rows};
+use radonfit_numerics::dense::{
+    add_product, chunks, column, flatten, product, row_blocks, select_rows,
+};
+use radonfit_numerics::points::map_axes;
 use radonfit_numerics::{Job, Points};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -21,6 +25,8 @@ use crate::{Error, Result};
 const FLAT: f64 = 1e-5;
 /// Likewise for a combination of monomials, such as a circle on which the points lie.
 const VANISHING: f64 = 1e-7;
+/// The points that are worked on at once.
+const BLOCK: usize = 4096;
 
 #[derive(Clone)]
 pub struct Basis {
@@ -29,7 +35,7 @@ pub struct Basis {
     /// Turns coefficients in this basis into those of monomials.
     to_monomials: Mat<f64>,
     /// A row for each point and a column for each polynomial.
-    pub values: Mat<f64>,
+    pub values: Arc<Mat<f64>>,
     pub weights: Vec<f64>,
     /// The least spread that was kept, as a share of the largest.
     pub thinnest: f64,
@@ -39,9 +45,11 @@ impl Basis {
     /// The basis of the polynomials on a sample whose degree is below `order`.
     pub fn of(sample: &Sample, order: usize, budget: Budget, job: &Job) -> Result<Self> {
         let (points, weights) = (sample.points.clone(), sample.weights.clone());
-        let operations = Self::operations(points.len(), term_count(points.dim(), order));
-        job.abandonable(operations, &(points, weights), move |(points, weights), _| {
-            Self::new(points, weights, order, budget)
+        // All but the work on the square matrices is done in blocks, which can be interrupted.
+        let terms = term_count(points.dim(), order);
+        let operations = if terms > 500.0 { Self::operations(points.len(), terms) } else { 0.0 };
+        job.abandonable(operations, &(points, weights), move |(points, weights), job| {
+            Self::new(points, weights, order, budget, job)
         })?
     }
 
@@ -50,10 +58,16 @@ impl Basis {
         10.0 * len as f64 * terms * terms.min(len as f64)
     }
 
-    fn new(points: &Points, weights: &[f64], order: usize, budget: Budget) -> Result<Self> {
+    fn new(
+        points: &Points,
+        weights: &[f64],
+        order: usize,
+        budget: Budget,
+        job: &Job,
+    ) -> Result<Self> {
         let (center, axes, thinnest) = match order {
             0 | 1 => (vec![0.0; points.dim()], Mat::zeros(points.dim(), 0), 1.0),
-            _ => hull(points, weights)?,
+            _ => hull(points, weights, job)?,
         };
         let rank = axes.ncols();
         let terms = term_count(rank, order);
@@ -62,28 +76,42 @@ impl Basis {
             return Err(Error::PastLimit { what, found: terms, limit: MAX_TERMS, remedy });
         }
         let len = points.len();
-        budget.require(8.0 * 6.0 * len as f64 * terms, || {
+        budget.require(8.0 * terms * (2 * len + 4 * len.min(BLOCK)) as f64, || {
             format!("{terms} polynomial terms on {len} points")
         })?;
         let axes = flatten(axes.as_ref());
         let frame = Polynomial { center, axes, rank, order, outputs: 0, coefficients: Vec::new() };
-        let design = frame.design(points.matrix());
-        let (values, to_monomials) = if order <= 2 {
-            // Constant and white coordinates are orthogonal already.
-            let scale = faer::Scale(weights.iter().sum::<f64>().sqrt().recip());
-            let identity = Mat::<f64>::identity(design.ncols(), design.ncols());
-            (design * scale, identity * scale)
-        } else {
-            let weighted = |i: usize, j| weights[i].sqrt() * design[(i, j)];
-            let whitening =
-                whitening(Mat::from_fn(points.len(), design.ncols(), weighted), VANISHING)?.0;
-            (product(design.as_ref(), whitening.as_ref()), whitening)
+        let weighted = |rows: Range<usize>| {
+            let design = frame.design(points.matrix().get(rows.clone(), ..));
+            Mat::from_fn(rows.len(), design.ncols(), |i, j| {
+                weights[rows.start + i].sqrt() * design[(i, j)]
+            })
         };
-        Ok(Self { frame, to_monomials, values, weights: weights.to_vec(), thinnest })
+        let terms = terms as usize;
+        // Constant and white coordinates are orthogonal already.
+        let root = weights.iter().sum::<f64>().sqrt();
+        let to_monomials = match order {
+            ..=2 => Mat::<f64>::identity(terms, terms) / root,
+            _ => whitening(len, terms, weighted, VANISHING, job)?.0,
+        };
+        let mut values = Mat::zeros(len, to_monomials.ncols());
+        job.for_each(row_blocks(values.as_mut(), BLOCK), |(rows, mut values)| {
+            let design = frame.design(points.matrix().get(rows, ..));
+            values.copy_from(if order <= 2 {
+                design / root
+            } else {
+                product(design.as_ref(), to_monomials.as_ref())
+            });
+        })?;
+        Ok(Self { frame, to_monomials, values: values.into(), weights: weights.to_vec(), thinnest })
     }
 
     pub fn len(&self) -> usize {
         self.values.ncols()
+    }
+
+    pub fn at_points(&self) -> MatRef<'_, f64> {
+        Mat::as_ref(&self.values)
     }
 
     /// The same polynomials with the points in another order.
@@ -91,7 +119,7 @@ impl Basis {
         Self {
             frame: self.frame.clone(),
             to_monomials: self.to_monomials.clone(),
-            values: select_rows(self.values.as_ref(), order),
+            values: select_rows(self.at_points(), order).into(),
             weights: order.iter().map(|&i| self.weights[i]).collect(),
             thinnest: self.thinnest,
         }
@@ -100,24 +128,19 @@ impl Basis {
     /// The same polynomials, orthonormal for other positive weights.
     pub fn reweighted(&self, weights: Vec<f64>) -> Self {
         let mut basis = Self { weights, ..self.clone() };
+        let values = Arc::make_mut(&mut basis.values);
         // Gram–Schmidt, twice. faer's QR would drop a term that only light points determine.
         for j in (0..self.len()).flat_map(|j| [j; 2]) {
-            let weighted = Mat::from_fn(self.values.nrows(), 1, |i, _| {
-                basis.weights[i] * basis.values[(i, j)]
-            });
-            let overlaps = product(basis.values.subcols(0, j).transpose(), weighted.as_ref());
-            for matrix in [&mut basis.values, &mut basis.to_monomials] {
+            let weighted =
+                Mat::from_fn(self.values.nrows(), 1, |i, _| basis.weights[i] * values[(i, j)]);
+            let overlaps = product(values.subcols(0, j).transpose(), weighted.as_ref());
+            for matrix in [&mut *values, &mut basis.to_monomials] {
                 let (earlier, rest) = matrix.as_mut().split_at_col_mut(j);
                 add_product(rest.subcols_mut(0, 1), -1.0, earlier.as_ref(), overlaps.as_ref());
             }
-            let square: f64 = basis
-                .values
-                .col_as_slice(j)
-                .iter()
-                .zip(&basis.weights)
-                .map(|(v, w)| w * v * v)
-                .sum();
-            for matrix in [&mut basis.values, &mut basis.to_monomials] {
+            let square: f64 =
+                values.col_as_slice(j).iter().zip(&basis.weights).map(|(v, w)| w * v * v).sum();
+            for matrix in [&mut *values, &mut basis.to_monomials] {
                 matrix
                     .col_as_slice_mut(j)
                     .iter_mut()
@@ -131,7 +154,7 @@ impl Basis {
     /// proportion to the weights. Returns its inner products with them before.
     pub fn balance(&self, pull: &mut [f64]) -> Mat<f64> {
         let products = product(self.values.transpose(), column(pull));
-        let excess = product(self.values.as_ref(), products.as_ref());
+        let excess = product(self.at_points(), products.as_ref());
         (0..pull.len()).for_each(|i| pull[i] -= self.weights[i] * excess[(i, 0)]);
         products
     }
@@ -179,7 +202,7 @@ impl Basis {
     pub fn correlate_rows(&self, columns: MatRef<'_, f64>, part: Range<usize>) -> Mat<f64> {
         let mut products = Mat::zeros(self.len(), columns.ncols());
         // In blocks that stay in the cache.
-        for rows in chunks(part.len(), 4096) {
+        for rows in chunks(part.len(), BLOCK) {
             let rows = part.start + rows.start..part.start + rows.end;
             let mut weighted = columns.get(rows.clone(), ..).to_owned();
             for k in 0..weighted.ncols() {
@@ -205,7 +228,7 @@ impl Basis {
         // The second pass removes what rounding left, which matters when little else is left.
         for _ in 0..2 {
             let coefficients = self.correlate(columns.as_ref());
-            add_product(columns.as_mut(), -1.0, self.values.as_ref(), coefficients.as_ref());
+            add_product(columns.as_mut(), -1.0, self.at_points(), coefficients.as_ref());
             total += coefficients;
         }
         total
@@ -236,15 +259,23 @@ impl Basis {
 
     /// Turns an affine basis so that its terms follow the principal axes of the points.
     /// Returns those axes as orthonormal columns, and the standard deviation along each.
-    pub fn turn_to_principal_axes(&mut self) -> Option<(Mat<f64>, Vec<f64>)> {
+    pub fn turn_to_principal_axes(&mut self, job: &Job) -> Result<(Mat<f64>, Vec<f64>)> {
         if self.frame.rank == 0 {
-            return Some((self.frame.axes().to_owned(), Vec::new()));
+            return Ok((self.frame.axes().to_owned(), Vec::new()));
         }
-        let svd = self.frame.axes().thin_svd().ok()?;
-        let turned = product(self.values.get(.., 1..), svd.V());
-        self.values.get_mut(.., 1..).copy_from(turned);
+        let operations = Self::operations(self.frame.dim(), self.frame.rank as f64);
+        let svd =
+            job.abandonable(operations, &self.frame.axes().to_owned(), |axes, _| axes.thin_svd())?;
+        let svd = svd.map_err(|_| Error::Overflow)?;
+        job.for_each(
+            row_blocks(Arc::make_mut(&mut self.values).get_mut(.., 1..), BLOCK),
+            |(_, mut block)| {
+                let turned = product(block.as_ref(), svd.V());
+                block.copy_from(turned);
+            },
+        )?;
         self.frame.axes = flatten(product(self.frame.axes(), svd.V()).as_ref());
-        Some((
+        Ok((
             svd.U().to_owned(),
             svd.S().column_vector().iter().map(|value| value.recip()).collect(),
         ))
@@ -263,16 +294,19 @@ impl Basis {
 }
 
 /// The mean, a matrix that whitens the deviations within their span, and its relative thinness.
-fn hull(points: &Points, weights: &[f64]) -> Result<(Vec<f64>, Mat<f64>, f64)> {
+fn hull(points: &Points, weights: &[f64], job: &Job) -> Result<(Vec<f64>, Mat<f64>, f64)> {
     let (x, total) = (points.matrix(), weights.iter().sum::<f64>());
-    let standard = |axis| Scaling::standard((0..x.nrows()).map(|i| x[(i, axis)]), weights);
-    let scalings: Vec<Scaling> = (0..points.dim()).map(standard).collect();
+    let scalings =
+        map_axes(points, job, |_, values| Scaling::standard(values.iter().copied(), weights))?;
     let inverse: Vec<f64> =
         scalings.iter().map(|s| if s.unit > 0.0 { 1.0 / s.unit } else { 0.0 }).collect();
     let roots: Vec<f64> = weights.iter().map(|weight| (weight / total).sqrt()).collect();
     let standardised =
         |i: usize, j: usize| roots[i] * (x[(i, j)] - scalings[j].center) * inverse[j];
-    let (whitening, thinnest) = whitening(Mat::from_fn(x.nrows(), x.ncols(), standardised), FLAT)?;
+    let block = |rows: Range<usize>| {
+        Mat::from_fn(rows.len(), x.ncols(), |i, j| standardised(rows.start + i, j))
+    };
+    let (whitening, thinnest) = whitening(x.nrows(), x.ncols(), block, FLAT, job)?;
     let (dim, rank) = whitening.shape();
     let mut axes = Mat::from_fn(dim, rank, |i, j| inverse[i] * whitening[(i, j)]);
     if 0 < rank && rank < dim {
@@ -284,12 +318,29 @@ fn hull(points: &Points, weights: &[f64]) -> Result<(Vec<f64>, Mat<f64>, f64)> {
 }
 
 /// `V Σ⁻¹` for the singular values above `cutoff` times the largest, and the least such ratio.
-fn whitening(matrix: Mat<f64>, cutoff: f64) -> Result<(Mat<f64>, f64)> {
-    let width = matrix.ncols();
-    if width == 0 || matrix.norm_max() == 0.0 {
+/// `block` gives rows of the matrix, which is never held whole.
+fn whitening(
+    len: usize,
+    width: usize,
+    block: impl Fn(Range<usize>) -> Mat<f64> + Sync,
+    cutoff: f64,
+    job: &Job,
+) -> Result<(Mat<f64>, f64)> {
+    // A matrix with no more rows than columns, and the same singular values as the two together.
+    let absorb = |top: Mat<f64>, bottom: Mat<f64>| {
+        let both = faer::concat![[top], [bottom]];
+        if both.nrows() > width && width > 0 { both.qr().thin_R().to_owned() } else { both }
+    };
+    let size = BLOCK.max(4 * width);
+    let parts = job.map(chunks(len, size * len.div_ceil(8 * size)), |part| {
+        let rows = chunks(part.len(), size).take_while(|_| job.check().is_ok());
+        rows.map(|rows| block(part.start + rows.start..part.start + rows.end))
+            .fold(Mat::zeros(0, width), absorb)
+    })?;
+    let square = parts.into_iter().reduce(absorb).unwrap_or_else(Mat::new);
+    if width == 0 || square.norm_max() == 0.0 {
         return Ok((Mat::zeros(width, 0), 1.0));
     }
-    let square = if matrix.nrows() > width { matrix.qr().thin_R().to_owned() } else { matrix };
     let svd = square.thin_svd().map_err(|_| Error::Overflow)?;
     let values = svd.S().column_vector();
     let rank = values.iter().filter(|&&value| value > cutoff * values[0]).count();

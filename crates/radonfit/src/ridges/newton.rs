@@ -226,7 +226,7 @@ impl Dual {
             (0..sum.len()).map(|i| squares.targets[i] - residuals[i] - sum[i]).collect();
         let coefficients = squares.detrend(&mut mismatch);
         add_scaled(&mut residuals, 1.0, &mismatch);
-        let trend = &squares.basis.values * &coefficients;
+        let trend = squares.basis.at_points() * &coefficients;
         let along = |j| dot(amplitudes.col_as_slice(j), norm.g.col_as_slice(j));
         let cost = (0..amplitudes.ncols()).map(along).sum::<f64>() / norm.c;
         let primal = Primal {

@@ -70,7 +70,7 @@ impl System {
     ) -> Self {
         let free = points.len() - basis.len();
         let sources = Sources::new(points.coordinates(), points.dim());
-        let (at_free, at_anchors) = basis.values.as_ref().split_at_row(free);
+        let (at_free, at_anchors) = basis.at_points().split_at_row(free);
         let lagrange = at_anchors.partial_piv_lu().rsolve(at_free);
         let mut to_anchors = Mat::zeros(points.len(), basis.len());
         sources.fill(&radial, 0, &points.coordinates()[free * points.dim()..], to_anchors.as_mut());

@@ -183,10 +183,8 @@ impl Solving<'_> {
         let rows = scattered(points.len(), count, self.seed);
         let mut sums =
             self.products.direct(&solution.coefficients, &points.select(&rows), self.job)?;
-        sums += product(
-            select_rows(basis.values.as_ref(), &rows).as_ref(),
-            solution.polynomial.as_ref(),
-        );
+        sums +=
+            product(select_rows(basis.at_points(), &rows).as_ref(), solution.polynomial.as_ref());
         let mut errors = Mat::zeros(points.len(), values.ncols());
         let spread = (points.len() as f64 / rows.len() as f64).sqrt();
         for k in 0..values.ncols() {

@@ -20,6 +20,11 @@ use crate::solver::Settings;
 use crate::{Error, Result};
 use sweep::Sweep;
 
+/// In the plane, branch and bound takes about as long as the fit, so it stands in for the sweep unasked.
+const PLANE_POINTS: usize = 50_000;
+const PLANE_NODES: u64 = 50_000_000;
+/// Rounding would keep a search with less slack than this from ending.
+const LEAST_SLACK: f64 = 1e-9;
 const MOST_ROUNDS: usize = 300;
 /// Rounds that narrow the gap by less than a tenth, after which rounding is taken to be the limit.
 const PATIENCE: usize = 25;
@@ -65,6 +70,9 @@ impl Prover {
             (2, None) if Sweep::has_room(problem.len(), settings.budget) => {
                 Some(Self::Plane(Sweep::new(problem, job)?))
             }
+            (2, None) if problem.len() <= PLANE_POINTS => {
+                Some(Self::Boxes(settings.max_nodes.unwrap_or(0).max(PLANE_NODES)))
+            }
             _ => settings.max_nodes.map(Self::Boxes),
         })
     }
@@ -83,13 +91,20 @@ impl Prover {
         let (mut best, mut last_gain): (Option<(Outcome, State)>, _) = (None, (0, f64::INFINITY));
         for rounds in 1..=MOST_ROUNDS {
             let pull = &descent.state.residual.pull;
-            let exactly = |found: Vec<Neuron>| Some(Peaks { bound: highest(&found), found });
+
+            let exactly =
+                |found: Vec<Neuron>| Some(Peaks { bound: highest(&found).max(lam), found });
             let peaks = match self {
                 Self::Line(line) => exactly(line.peaks(pull)),
-                Self::Plane(sweep) => exactly(sweep.peaks(&problem, pull, job)?),
-                Self::Boxes(_) => {
-                    boxes::search(&problem, pull, lam, goal.aim / 2.0, &mut nodes, job)?
-                }
+                Self::Plane(sweep) => exactly(sweep.peaks(&problem, pull, lam, job)?),
+                Self::Boxes(_) => boxes::search(
+                    &problem,
+                    pull,
+                    lam,
+                    (goal.aim / 4.0).max(LEAST_SLACK),
+                    &mut nodes,
+                    job,
+                )?,
             };
             let Some(Peaks { found, bound }) = peaks else { break };
             let sharp = descent.sharpened(lam, job)?;
@@ -100,19 +115,19 @@ impl Prover {
             let earlier = best.take().filter(|(earlier, _)| earlier.gap <= latest.gap);
             let (outcome, state) = best.insert(earlier.unwrap_or((latest, sharp)));
             outcome.rounds = rounds;
-            let work = rounds * problem.len() * (problem.len() + state.neurons.len().pow(2) / 30);
+            let work = rounds * problem.len() * (problem.len() + 10 * state.neurons.len());
             let is_cheap =
-                work < 20_000_000 && descent.terms.is_none() && !matches!(self, Self::Boxes(_));
+                work < 5_000_000 && descent.terms.is_none() && !matches!(self, Self::Boxes(_));
             if goal.is_met(*outcome, is_cheap) || rounds >= last_gain.0 + PATIENCE {
                 break;
             }
             let reach = detail(&problem, &descent.state.neurons) / 8.0;
             descent.insert(distinct(found, lam, reach), lam, 0.0)?;
             descent.reweigh(lam, 0.0, job)?;
-            if problem.shape.is_none() {
+            if problem.shape.is_none() && problem.outputs() == 1 {
                 merge_twins(&problem, &mut descent.state.neurons);
                 descent.reweigh(lam, 0.0, job)?;
-            } else {
+            } else if !problem.has_corners() {
                 descent.settle(lam, 0.0, job)?;
             }
         }

@@ -53,29 +53,34 @@ impl Sweep {
         Ok(Self { points, orders })
     }
 
-    /// The best line through each point, as a neuron whose `weight` is its correlation.
+    /// For each point, the best line of each turn in which the correlation stays above `lam`, as a
+    /// neuron whose `weight` is that correlation.
     pub fn peaks(
         &self,
         problem: &Problem,
         pull: &[f64],
+        lam: f64,
         job: &Job,
     ) -> Result<Vec<Neuron>, Stopped> {
         let pulls: Vec<&[f64]> = pull.chunks(problem.len()).collect();
-        job.map(self.points.iter().zip(&self.orders), |(&pivot, order)| match pulls[..] {
-            [only] => self.best_through(pivot, order, &[only], &mut [[0.0; 2]]),
-            _ => self.best_through(pivot, order, &pulls, &mut vec![[0.0; 2]; pulls.len()]),
-        })
+        let peaks =
+            job.map(self.points.iter().zip(&self.orders), |(&pivot, order)| match pulls[..] {
+                [only] => self.turn(pivot, order, &[only], lam, &mut [[0.0; 2]]),
+                _ => self.turn(pivot, order, &pulls, lam, &mut vec![[0.0; 2]; pulls.len()]),
+            })?;
+        Ok(peaks.into_iter().flatten().collect())
     }
 
     /// `sums` is room for each target's `S`.
     #[inline(always)]
-    fn best_through(
+    fn turn(
         &self,
         pivot: Vector,
         order: &[u16],
         pulls: &[&[f64]],
+        lam: f64,
         sums: &mut [Vector],
-    ) -> Neuron {
+    ) -> Vec<Neuron> {
         let rays: Vec<Vector> =
             order.iter().map(|&j| upward(pivot, self.points[usize::from(j)])).collect();
         let add = |sums: &mut [Vector], factor: f64, ray: Vector, j: u16| {
@@ -84,16 +89,18 @@ impl Sweep {
             }
         };
         rays.iter().zip(order).for_each(|(&ray, &j)| add(sums, 0.5, ray, j));
-        let (mut highest, mut best, mut correlations) = (0.0, [1.0, 0.0], vec![0.0; pulls.len()]);
+        let (mut peaks, mut rising) = (Vec::new(), None::<Neuron>);
         let mut before = rays.last().map_or([0.0; 2], |ray| ray.map(|entry| -entry));
         for (&ray, &j) in rays.iter().zip(order) {
             let mut consider = |normal: Vector| {
                 let square: f64 = sums.iter().map(|&sum| inner(sum, normal).powi(2)).sum();
-                if square > highest * inner(normal, normal) {
-                    let length = inner(normal, normal).sqrt();
-                    (highest, best) =
-                        (square / (length * length), normal.map(|entry| entry / length));
-                    correlations.iter_mut().zip(&*sums).for_each(|(c, &sum)| *c = inner(sum, best));
+                let exceeds = |height: f64| square > height * height * inner(normal, normal);
+                if !exceeds(lam) {
+                    peaks.extend(rising.take());
+                } else if rising.as_ref().is_none_or(|best| exceeds(best.weight)) {
+                    let unit = normal.map(|entry| entry / inner(normal, normal).sqrt());
+                    let plane = vec![unit[0], unit[1], inner(unit, pivot)];
+                    rising = Some(Neuron::new(plane, sums.iter().map(|&sum| inner(sum, unit))));
                 }
             };
             let axis = principal_axis(sums);
@@ -105,7 +112,8 @@ impl Sweep {
             add(sums, -1.0, ray, j);
             before = ray;
         }
-        Neuron::new(vec![best[0], best[1], inner(best, pivot)], correlations)
+        peaks.extend(rising);
+        peaks
     }
 }
 
