@@ -5,12 +5,13 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import accuracy, direct, interfaces, large, network, operators
+from . import accuracy, direct, interfaces, large, network, operators, sparse
 
 SUITES = {
     "direct": direct.run,
     "large": large.run,
     "network": network.run,
+    "sparse": sparse.run,
     "operators": operators.run,
     "accuracy": accuracy.run,
     "interfaces": interfaces.run,

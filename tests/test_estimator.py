@@ -129,7 +129,7 @@ def with_cell(column, value):
         ({"scale": "robust"}, X, y, ValueError, "standard"),
         ({"n_threads": 0}, X, y, ValueError, "n_threads"),
         ({"memory_limit": "1kB"}, X, y, MemoryError, "memory_limit"),
-        ({"p": 1}, X, np.c_[y, y], ValueError, "fit each in turn"),
+        ({"p": 1.5}, X, np.c_[y, y], ValueError, "fit each in turn"),
         ({}, X, y[:-1], ValueError, "79 rows"),
         ({}, X[:, 0], y, ValueError, "Reshape"),
         ({}, X, y + 1j, ValueError, "Complex"),

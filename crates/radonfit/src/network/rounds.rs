@@ -285,7 +285,7 @@ impl Descent {
         self.reweigh(lam, width, job)
     }
 
-    fn search(&mut self, effort: Effort, job: &Job) -> Result<Vec<Neuron>> {
+    pub fn search(&mut self, effort: Effort, job: &Job) -> Result<Vec<Neuron>> {
         let State { neurons, residual, .. } = &self.state;
         Ok(search::peaks(&self.problem, &residual.pull, neurons, effort, &mut self.rng, job)?)
     }

@@ -46,7 +46,7 @@ fn in_the_plane_a_brute_force_bound_confirms_the_objective() {
         r.iter().zip(&y).map(|(r, y)| 2.0 * shrink * r * y - (shrink * r).powi(2)).sum();
     let objective = model.report().objective;
     assert!(bound <= objective * (1.0 + 1e-6) && objective < 1.02 * bound, "{bound}, {objective}");
-    assert!(!model.report().certified);
+    assert!(model.report().certified);
 }
 
 #[test]

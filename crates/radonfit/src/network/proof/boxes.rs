@@ -46,7 +46,7 @@ struct Search<'a> {
     rows: Vec<f64>,
     lengths: Vec<f64>,
     envelope: Option<Envelope>,
-    lam: f64,
+    floor: f64,
     slack: f64,
 }
 
@@ -57,12 +57,12 @@ struct Seen {
     bound: f64,
 }
 
-/// Bounds the highest peak, or `lam` if that is more, to within the share `slack`. Takes the nodes
+/// Bounds the highest peak, or `floor` if that is more, to within the share `slack`. Takes the nodes
 /// that it visits from `nodes`, and returns nothing if they are too few.
 pub fn search(
     problem: &Problem,
     pull: &[f64],
-    lam: f64,
+    floor: f64,
     slack: f64,
     nodes: &mut u64,
     job: &Job,
@@ -71,11 +71,11 @@ pub fn search(
     let lengths: Vec<f64> = rows.chunks(rank + 1).map(|row| norm(&row[..rank])).collect();
     let envelope = problem.shape.as_ref().map(|shape| Envelope::new(shape, problem.penalty.length));
     let reach = match &envelope {
-        Some(envelope) => envelope.reach(problem, pull, &lengths, lam),
+        Some(envelope) => envelope.reach(problem, pull, &lengths, floor),
         None => Some(lengths.iter().copied().fold(0.0, f64::max) * (rank as f64).sqrt()),
     };
     let Some(reach) = reach else { return Ok(None) };
-    let search = Search { problem, pull, rows, lengths, envelope, lam, slack };
+    let search = Search { problem, pull, rows, lengths, envelope, floor, slack };
     let undecided = (0..problem.len() as u32).collect();
     let sides = Arc::new(Sides { undecided, linear: vec![0.0; (rank + 1) * problem.outputs()] });
     let face = |face: usize| Cell {
@@ -106,7 +106,7 @@ pub fn search(
     })?;
     let Some(left) = budget.checked_sub(spent.into_inner()) else { return Ok(None) };
     *nodes = left;
-    let bound = seen.iter().map(|seen| seen.bound).fold(lam, f64::max);
+    let bound = seen.iter().map(|seen| seen.bound).fold(floor, f64::max);
     Ok(Some(Peaks { found: seen.into_iter().filter_map(|seen| seen.best).collect(), bound }))
 }
 
@@ -117,7 +117,7 @@ impl Search<'_> {
             Some(envelope) => self.bound_smooth(&cell, envelope),
             None => self.bound_corners(&mut cell),
         };
-        let highest = seen.best.as_ref().map_or(0.0, |best| best.weight.abs()).max(self.lam);
+        let highest = seen.best.as_ref().map_or(0.0, |best| best.weight.abs()).max(self.floor);
         let enough = (1.0 + self.slack) * highest.max(middle.weight.abs());
         if middle.weight.abs() > highest {
             seen.best = Some(middle);

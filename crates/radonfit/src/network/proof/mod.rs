@@ -13,7 +13,7 @@ use radonfit_numerics::dense::dot;
 use super::line::Line;
 use super::problem::{Neuron, Problem};
 use super::rounds::{Descent, Goal};
-use super::search::{detail, highest};
+use super::search::{Effort, detail, highest};
 use super::state::{Outcome, State};
 use super::weights::merge_twins;
 use crate::solver::Settings;
@@ -152,3 +152,6 @@ fn distinct(mut peaks: Vec<Neuron>, lam: f64, reach: f64) -> Vec<Neuron> {
     }
     kept
 }
+
+#[cfg(test)]
+mod tests;
