@@ -97,14 +97,21 @@ impl Prover {
             let peaks = match self {
                 Self::Line(line) => exactly(line.peaks(pull)),
                 Self::Plane(sweep) => exactly(sweep.peaks(&problem, pull, lam, job)?),
-                Self::Boxes(_) => boxes::search(
-                    &problem,
-                    pull,
-                    lam,
-                    (goal.aim / 4.0).max(LEAST_SLACK),
-                    &mut nodes,
-                    job,
-                )?,
+                Self::Boxes(_) => {
+                    // What climbing finds rules out most boxes at once.
+                    let climbed = descent.search(Effort::Proof, job)?;
+                    let (pull, floor) = (&descent.state.residual.pull, highest(&climbed).max(lam));
+                    let slack = if problem.outputs() == 1 { goal.aim } else { goal.tol } / 4.0;
+                    let peaks = boxes::search(
+                        &problem,
+                        pull,
+                        floor,
+                        slack.max(LEAST_SLACK),
+                        &mut nodes,
+                        job,
+                    )?;
+                    peaks.map(|peaks| Peaks { found: [peaks.found, climbed].concat(), ..peaks })
+                }
             };
             let Some(Peaks { found, bound }) = peaks else { break };
             let sharp = descent.sharpened(lam, job)?;
