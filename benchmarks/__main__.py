@@ -5,7 +5,7 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import accuracy, direct, interfaces, large, network, operators, sparse
+from . import accuracy, classes, direct, interfaces, large, network, operators, sparse
 
 SUITES = {
     "direct": direct.run,
@@ -14,6 +14,7 @@ SUITES = {
     "sparse": sparse.run,
     "operators": operators.run,
     "accuracy": accuracy.run,
+    "classes": classes.run,
     "interfaces": interfaces.run,
 }
 

@@ -34,7 +34,7 @@ def run() -> None:
 def teacher(rows: int, columns: int, seed: int) -> tuple[Array, Array, Array, Array]:
     """Noisy values of a random network of 5 neurons, then fresh points and their clean values."""
     rng = np.random.default_rng(seed)
-    inner, offsets, outer = (rng.normal(size=size) for size in [(columns, 5), 5, 5])
+    inner, offsets, outer = rng.normal(size=(columns, 5)), rng.normal(size=5), rng.normal(size=5)
     X = rng.normal(size=(rows + 5000, columns))
     clean = np.maximum(X @ (inner / np.linalg.norm(inner, axis=0)) - offsets / 2, 0) @ outer
     return X[:rows], clean[:rows] + 0.1 * rng.normal(size=rows), X[rows:], clean[rows:]
@@ -44,7 +44,9 @@ def seeds() -> None:
     def spread(objectives: list[float]) -> str:
         return f"{max(objectives) / min(objectives) - 1:.3%}"
 
-    heading("The spread of the objective over 10 seeds", "table", "ours", "Adam", "ours, whole table")
+    heading(
+        "The spread of the objective over 10 seeds", "table", "ours", "Adam", "ours, whole table"
+    )
     for name in real_data.TABULAR:
         (X, y), task = standardised(name), Task(name)
         plain = partial(RadonRegressor, p=1, lam=2.0, scale="none")
@@ -86,7 +88,9 @@ def against_mlp() -> None:
         task = Task(name)
         alphas = {"alpha": np.logspace(-4, 0, 5)}
         search = GridSearchCV(MLPRegressor(random_state=0), alphas, cv=5, n_jobs=2)
-        peer = TransformedTargetRegressor(make_pipeline(encoder(), search), transformer=StandardScaler())
+        peer = TransformedTargetRegressor(
+            make_pipeline(encoder(), search), transformer=StandardScaler()
+        )
         fits = (partial(model.fit, task.X, task.y) for model in [RadonRegressor(p=1), peer])
         (seconds, model), (theirs, _) = race(*fits, repeats=1)
         ratios.append([task.score(model) / recorded_score(name, "mlp"), seconds, seconds / theirs])

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from .baselines import real_data
+from .baselines import more_data, real_data
 
 ROWS = 2000
 
@@ -19,14 +19,14 @@ class Task:
     """The first ``rows`` training rows of a table, and its test rows."""
 
     def __init__(self, name: str, rows: int | None = ROWS) -> None:
-        X, y = real_data.load(name)
+        X, y = more_data.load(name) if name in more_data.SETS else real_data.load(name)
         X_train, self.X_test, y_train, self.y_test = real_data.split(X, y)
-        self.X, self.y, self.spread = X_train[:rows], y_train[:rows], y.std()
+        self.X, self.y, self.all_y = X_train[:rows], y_train[:rows], y
 
     def score(self, model: Any) -> float:
         """The test RMSE over the standard deviation of the whole table's target."""
         errors = model.predict(self.X_test) - self.y_test
-        return float(np.sqrt(np.mean(errors**2)) / self.spread)
+        return float(np.sqrt(np.mean(errors**2)) / self.all_y.std())
 
 
 def recorded_score(name: str, peer: str) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import radonfit._classifier
 import radonfit._regressor
 
 ROOT = Path(__file__).parent.parent
@@ -27,6 +28,7 @@ def test_python_examples_fit_a_model(page, tmp_path, monkeypatch):
     assert names["model"].converged_
 
 
-def test_docstring_examples():
-    results = doctest.testmod(radonfit._regressor)
+@pytest.mark.parametrize("module", [radonfit._regressor, radonfit._classifier])
+def test_docstring_examples(module):
+    results = doctest.testmod(module)
     assert results.attempted > 0 and results.failed == 0

@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from radonfit import RadonRegressor, load
+from radonfit import RadonClassifier, RadonRegressor, load
 
 rng = np.random.default_rng(0)
 X = rng.integers(0, 100, (80, 3)).astype(float)
@@ -28,7 +28,14 @@ both = pytest.mark.parametrize("p", [2, 1])
 
 
 @pytest.mark.filterwarnings("default", "error::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks([*map(RadonRegressor, [2, 1.5, 1]), RadonRegressor(loss="huber")])
+@parametrize_with_checks(
+    [
+        *map(RadonRegressor, [2, 1.5, 1]),
+        RadonRegressor(loss="huber"),
+        *map(RadonClassifier, [2, 1.5, 1]),
+        RadonClassifier(loss="logistic"),
+    ]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -26,7 +26,7 @@ def network(**options):
 
 
 def highest_in_the_plane(X, R):
-    """The largest correlation of any ReLU, from every way in which a line through a point parts the rest."""
+    """The largest correlation of any ReLU: every way in which a line through a point can lie."""
     highest = 0.0
     for pivot in X:
         D = X - pivot
@@ -52,7 +52,12 @@ def objective_and_floor(model, X, y, highest):
 
 @pytest.mark.parametrize(
     ("n", "lam", "targets", "on_grid"),
-    [(60, 0.05, None, False), (250, 0.3, None, False), (144, 0.2, None, True), (120, 0.3, 3, False)],
+    [
+        (60, 0.05, None, False),
+        (250, 0.3, None, False),
+        (144, 0.2, None, True),
+        (120, 0.3, 3, False),
+    ],
 )
 def test_in_the_plane_brute_force_confirms_a_gap_of_1e_6(n, lam, targets, on_grid):
     X, y = wavy(n, 2, n, targets)
@@ -124,7 +129,7 @@ def test_a_small_target_is_not_drowned_by_default_and_survives_its_file(tmp_path
     assert np.array(model.report_["validation_error"]) / units == pytest.approx(0.125, abs=0.03)
     model.save(tmp_path / "m.radon")
     assert np.array_equal(load(tmp_path / "m.radon").predict(T), model.predict(T))
-    active = T @ model.directions_.T > model.offsets_
+    active = model.offsets_ < T @ model.directions_.T
     slopes = np.einsum("nk,kt,kj->ntj", active, model.coef_, model.directions_)
     assert model.gradient(T) == pytest.approx(slopes + model.polynomial_.slopes)
 
@@ -142,7 +147,13 @@ def test_automatic_pruning_finds_a_small_teacher():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"operator": "tanh"}, {"operator": "laplacian:1.7"}, {"loss": "huber"}, {"lam": "noise:0.1"}],
+    [
+        {},
+        {"operator": "tanh"},
+        {"operator": "laplacian:1.7"},
+        {"loss": "huber"},
+        {"lam": "noise:0.1"},
+    ],
 )
 @pytest.mark.parametrize(("d", "most"), [(1, 3), (3, 0), (3, 5)])
 def test_max_neurons_is_a_limit(options, d, most):

@@ -6,13 +6,20 @@ from ._native import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._classifier import RadonClassifier
+    from ._files import load
     from ._polynomial import Polynomial
-    from ._regressor import RadonRegressor, load
+    from ._regressor import RadonRegressor
 
-__all__ = ["Polynomial", "RadonRegressor", "__version__", "load"]
+__all__ = ["Polynomial", "RadonClassifier", "RadonRegressor", "__version__", "load"]
 
 # Imported on first use, so that the command loads neither NumPy nor scikit-learn.
-_MODULES = {"Polynomial": "._polynomial", "RadonRegressor": "._regressor", "load": "._regressor"}
+_MODULES = {
+    "Polynomial": "._polynomial",
+    "RadonRegressor": "._regressor",
+    "RadonClassifier": "._classifier",
+    "load": "._files",
+}
 
 if not TYPE_CHECKING:
 

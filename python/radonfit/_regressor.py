@@ -1,31 +1,20 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn regressor."""
 
 from __future__ import annotations
 
-import json
-import sys
-import time
-import warnings
 from collections.abc import Callable, Iterable
-from numbers import Integral, Real
-from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import Any, Literal, Self, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state, column_or_1d
-from sklearn.utils.validation import check_is_fitted, validate_data
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils import Tags, column_or_1d
 
-from . import _native
-from ._polynomial import Polynomial
+from ._estimator import Array, RadonEstimator, per_row
 from ._tables import as_floats, as_inputs, target_names
 
-Array = NDArray[np.float64]
 
-
-class RadonRegressor(RegressorMixin, BaseEstimator):
+class RadonRegressor(RegressorMixin, RadonEstimator):
     """The function that minimises ``sum(w * loss(y, f(x))) + lam * ||L_R f||_p**p``.
 
     Columns of numbers and of categories are encoded and scaled inside the model.
@@ -49,9 +38,10 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         "squared", "huber", "huber:DELTA", "absolute", "quantile:TAU",
         "epsilon_insensitive:EPSILON", "logistic", "hinge" or "poisson". Under "logistic" the
         model predicts a probability, and under "poisson" a mean count.
-    scale : {"auto", "standard", "none"}, default="auto"
-        Whether columns of numbers are divided by their standard deviations. "auto" does so,
-        unless validation finds that two or three columns are coordinates in one unit.
+    scale : {"auto", "standard", "none", "learned", "warped"}, default="auto"
+        Columns of numbers are divided by their standard deviations, or by nothing, or each column
+        gets a scale, or also a warp, that is learned from the data. At p = 2 with automatic lam,
+        "auto" is chosen by validation; otherwise it is "standard".
     solver : {"auto", "direct", "iterative"}, default="auto"
         The solver at p = 2. "auto" takes the faster one that fits in memory.
     max_neurons : int or "auto", optional
@@ -62,6 +52,8 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         ReLU needs none in one dimension, or in two with up to 50,000 points.
     tol : float, optional
         The largest relative residual, duality gap or sampling error that counts as converged.
+    clamp : "data" or a pair of float or None, optional
+        The range to which predictions are held; "data" is that of the training targets.
     missing : {"error", "drop", "impute"}, default="error"
         What to do about missing and infinite values in the training data.
     random_state : int, RandomState or None, default=0
@@ -87,6 +79,9 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         Whether ``gap_`` is proven and within the tolerance.
     report_ : dict
         What the fit chose, how well it did, and what it did to the data.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the change in f when columns are shuffled, one at a time. A fit at
+        p = 2 with the squared loss and a given lam has none.
     features_ : list of str
         Each column of numbers that is used, and "column=category" for each indicator.
     polynomial_ : Polynomial
@@ -106,23 +101,6 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
     (array([0.841]), array([[0.54]]))
     """
 
-    # Only the types are checked here; the core checks the values.
-    _TYPES: ClassVar[dict[str, tuple[Any, ...]]] = {
-        "p": (Real,),
-        "operator": (str, Callable),
-        "length": (Real, str),
-        "parity": (str,),
-        "loss": (str,),
-        "lam": (Real, str),
-        "scale": (str,),
-        "solver": (str,),
-        "max_neurons": (Integral, str, type(None)),
-        "max_nodes": (Real, type(None)),
-        "tol": (Real, type(None)),
-        "missing": (str,),
-        "memory_limit": (Real, str, type(None)),
-    }
-
     def __init__(
         self,
         p: float = 2.0,
@@ -137,6 +115,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         max_neurons: int | str | None = None,
         max_nodes: int | None = None,
         tol: float | None = None,
+        clamp: tuple[float | None, float | None] | str | None = None,
         missing: str = "error",
         random_state: int | np.random.RandomState | None = 0,
         n_threads: int | None = None,
@@ -154,6 +133,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         self.max_neurons = max_neurons
         self.max_nodes = max_nodes
         self.tol = tol
+        self.clamp = clamp
         self.missing = missing
         self.random_state = random_state
         self.n_threads = n_threads
@@ -182,13 +162,7 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         lower, upper : float or array-like of shape (n_samples,), optional
             Bounds on the prediction at each row of X. NaN is no bound.
         """
-        options = self._options()
-        data, target_shape = self._data(X, y, sample_weight, lower, upper)
-        with np.errstate(all="ignore"):  # a symbol may overflow
-            model = _native.fit(data, options, self._progress())
-        self._adopt(model, target_shape)
-        _warn_of_shortfall(model)
-        return self
+        return self._fit(*self._data(X, y, sample_weight, lower, upper))
 
     def path(
         self,
@@ -205,89 +179,42 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         Each fit starts from the one before. By default the path runs from the polynomial to well
         below the lam that validation would choose. The other arguments are those of ``fit``.
         """
-        options, wanted = self._options(), None if lams is None else [float(lam) for lam in lams]
-        data, target_shape = self._data(X, y, sample_weight, lower, upper)
-        with np.errstate(all="ignore"):
-            models = _native.fit_path(data, options, wanted, self._progress())
-        estimators = [clone(self) for _ in models]
-        for estimator, model in zip(estimators, models, strict=True):
-            estimator.set_params(**{name: model.parameters()[name] for name in ("lam", "scale")})
-            estimator._adopt(model, target_shape)
-            _warn_of_shortfall(model)
-        return estimators
+        return self._path(*self._data(X, y, sample_weight, lower, upper), lams)
 
-    def predict(self, X: Any, *, raw: bool = False) -> Array:
+    @overload
+    def predict(
+        self, X: Any, return_std: Literal[False] = False, *, raw: bool = False
+    ) -> Array: ...
+    @overload
+    def predict(
+        self, X: Any, return_std: Literal[True], *, raw: bool = False
+    ) -> tuple[Array, Array]: ...
+    def predict(
+        self, X: Any, return_std: bool = False, *, raw: bool = False
+    ) -> Array | tuple[Array, Array]:
         """Return the values, of shape (n_samples,) or (n_samples, n_targets).
 
-        With ``raw``, return f itself: the log-odds under the logistic loss, and the logarithm of
-        the mean under the Poisson loss.
+        With ``return_std``, at p = 2 with the squared loss, also return the standard deviation of
+        f as a Gaussian process. It leaves out the noise of a new observation.
+
+        With ``raw``, return f itself, unclamped: the log-odds under the logistic loss, and the
+        logarithm of the mean under the Poisson loss.
         """
-        return self._evaluate(X, "raw" if raw else "value")
+        values = self._evaluate(X, "raw" if raw else "value")
+        return (values, self._evaluate(X, "std")) if return_std else values
 
-    def gradient(self, X: Any) -> Array:
-        """Return the derivatives by each column of X: (n_samples, [n_targets,] n_columns).
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Return the ends between which a new observation falls with the probability ``coverage``.
 
-        Those by a column of categories are NaN.
+        They come from the residuals of held-out rows, and hold on average over rows like the
+        training data. The shape is (n_samples, [n_targets,] 2).
         """
-        return self._evaluate(X, "gradient")
-
-    def hessian(self, X: Any) -> Array:
-        """Return the second derivatives: (n_samples, [n_targets,] n_columns, n_columns).
-
-        They are NaN at a training point where the kernel has none, as thin_plate does not.
-        """
-        return self._evaluate(X, "hessian")
-
-    def activation(self, t: ArrayLike) -> Array:
-        """Return the activation of a model fitted at p = 1, such as ReLU, at each of ``t``."""
-        check_is_fitted(self)
-        arguments = np.asarray(t, dtype=np.float64)
-        values = self._model.activate(arguments.ravel())
-        if values is None:
-            raise ValueError("only a model fitted at p = 1 has neurons with an activation")
-        return values.reshape(arguments.shape)
-
-    def formula(self) -> str:
-        """Return a model fitted at p = 1 as text, in the names and units of the columns."""
-        check_is_fitted(self)
-        if (formula := self._model.formula()) is None:
-            raise ValueError("only a model fitted at p = 1 has a formula")
-        return formula
-
-    def linear_layers(self) -> dict[str, Array]:
-        """Return the weights of a model fitted at p = 1, in the shapes that torch.nn.Linear takes.
-
-        f is ``output(activation(hidden(x))) + skip(x)`` for x with the columns ``features_``. The
-        keys are those of such a module's ``state_dict``; ``skip`` has no bias.
-        """
-        polynomial = self.polynomial_
-        if not hasattr(self, "coef_") or polynomial.degree > 1:
-            raise ValueError("only a model fitted at p = 1, with an order up to 2, has layers")
-        bias = np.ravel(polynomial.intercept)
-        return {
-            "hidden.weight": self.directions_.copy(),
-            "hidden.bias": -self.offsets_,
-            "output.weight": self.coef_.reshape(len(self.offsets_), len(bias)).T.copy(),
-            "output.bias": bias,
-            "skip.weight": polynomial.slopes.reshape(len(bias), len(self.features_)),
-        }
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file, which :func:`load`, Rust and the command line read."""
-        check_is_fitted(self)
-        self._model.save(path)
-
-    @property
-    def polynomial_(self) -> Polynomial:
-        """The unpenalised part of the model."""
-        check_is_fitted(self)
-        return Polynomial(self._model, self._target_shape)
+        return self._values(X, "value", coverage).reshape(-1, *self._target_shape, 2)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._takes_many_targets()
         tags.target_tags.positive_only = self.loss == "poisson"
-        tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
     def _takes_many_targets(self) -> bool:
@@ -307,119 +234,15 @@ class RadonRegressor(RegressorMixin, BaseEstimator):
         data = {
             "inputs": inputs,
             "targets": list(zip(target_names(y, len(columns)), columns, strict=True)),
-            "weights": _per_row(weights, "sample_weight", len(values)),
-            "lower": _per_row(lower, "lower", len(values)),
-            "upper": _per_row(upper, "upper", len(values)),
+            "classify": False,
+            "weights": per_row(weights, "sample_weight", len(values)),
+            "lower": per_row(lower, "lower", len(values)),
+            "upper": per_row(upper, "upper", len(values)),
         }
         return data, values.shape[1:]
 
-    def _progress(self) -> Callable[[str, float], None] | None:
-        return _progress_printer() if self.verbose else None
-
-    def _options(self) -> dict[str, Any]:
-        options = {name: getattr(self, name) for name in self._TYPES}
-        for name, value in options.items():
-            if not isinstance(value, self._TYPES[name]):
-                kinds = " or ".join(kind.__name__ for kind in self._TYPES[name])
-                raise TypeError(f"{name} is {value!r}, but it must be of type {kinds}")
-        if self.max_nodes is not None:
-            if not 1 <= self.max_nodes < 2**63:
-                raise ValueError(f"max_nodes is {self.max_nodes}, but it must be None or at least 1")
-            options["max_nodes"] = int(self.max_nodes)
-        seed: Any = self.random_state
-        if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**64):
-            seed = check_random_state(seed).randint(2**31)
-        return {**options, "random_state": int(seed), "n_threads": self._threads()}
-
-    def _threads(self) -> int | None:
-        count: Any = self.n_threads
-        if count is None or count == -1:
-            return None
-        if not isinstance(count, Integral) or count < 1:
-            raise ValueError(f"n_threads is {count!r}, but it must be None or at least 1")
-        return int(count)
-
-    def _adopt(self, model: _native.Model, target_shape: tuple[int, ...]) -> None:
-        for name in ("feature_names_in_", "directions_", "offsets_", "coef_"):
-            if hasattr(self, name):
-                delattr(self, name)
-        self._model, self._target_shape = model, target_shape
-        names, named = model.input_names()
-        self.n_features_in_ = len(names)
-        if named:
-            self.feature_names_in_ = np.array(names, dtype=object)
-        self.features_ = model.feature_names()
-
-        report: dict[str, Any] = json.loads(model.report_json())
-        if not target_shape:
-            for name in ("spread", "training_error", "validation_error"):
-                report[name] = report[name][0] if report[name] else None
-        self.report_ = report
-        self.lam_: float = report["lam"]
-        self.operator_: str = report["operator"]
-        self.length_: float | None = report["length"]
-        self.objective_: float = report["objective"]
-        self.converged_: bool = report["converged"]
-        self.gap_: float | None = report["gap"]
-        self.certified_: bool = report["certified"]
-        if neurons := model.neurons():
-            directions, self.offsets_, coefficients = neurons
-            self.directions_ = directions.reshape(len(self.offsets_), len(self.features_))
-            self.coef_ = coefficients.reshape(len(self.offsets_), *target_shape)
-
-    def _evaluate(self, X: Any, quantity: str) -> Array:
-        if not hasattr(self, "_model"):
-            check_is_fitted(self)
-        inputs = as_inputs(X)
-        # scikit-learn's checks of names and sizes cost more than a small prediction.
-        plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
-        if not (plain and X.shape[1] == self.n_features_in_):
-            validate_data(self, X, reset=False, skip_check_array=True)
-        values, incomplete, notes = self._model.evaluate(inputs, quantity, self._threads())
-        if incomplete:
-            raise ValueError(
-                f"Input X contains NaN or infinity in {incomplete} of its rows; fill them in, "
-                'or fit with missing="impute"'
-            )
-        for note in notes:
-            warnings.warn(note, UserWarning, stacklevel=3)
-        order = {"gradient": 1, "hessian": 2}.get(quantity, 0)
-        return values.reshape(-1, *self._target_shape, *[self.n_features_in_] * order)
-
-
-def load(path: str | PathLike[str]) -> RadonRegressor:
-    """Read a model file, as ``save`` and ``radonfit fit`` write. No code in it is run."""
-    model = _native.Model.load(path)
-    targets = len(json.loads(model.report_json())["targets"])
-    estimator = RadonRegressor(**model.parameters())
-    estimator._adopt(model, () if targets == 1 else (targets,))
-    return estimator
-
-
-def _per_row(given: Any, name: str, rows: int) -> Array | None:
-    if given is None:
-        return None
-    if isinstance(given, Real):
-        return np.full(rows, float(given))
-    values = as_floats(given, name, ensure_2d=False)
-    if values.ndim != 1:
-        raise ValueError(f"{name} must be 1-D, but its shape is {values.shape}")
-    return values
-
-
-def _warn_of_shortfall(model: _native.Model) -> None:
-    if shortfall := model.shortfall():
-        warnings.warn(shortfall, ConvergenceWarning, stacklevel=3)
-
-
-def _progress_printer() -> Callable[[str, float], None]:
-    """Print a line for each stage, and then one every few seconds."""
-    last_stage, last_time = "", 0.0
-
-    def show(stage: str, fraction: float) -> None:
-        nonlocal last_stage, last_time
-        if stage != last_stage or time.monotonic() > last_time + 5:
-            last_stage, last_time = stage, time.monotonic()
-            print(f"radonfit: {stage}, {fraction:.0%}", file=sys.stderr)
-
-    return show
+    def _own_options(self) -> dict[str, Any]:
+        clamp: Any = self.clamp
+        if clamp is not None and not isinstance(clamp, str) and np.shape(clamp) != (2,):
+            raise TypeError(f'clamp is {clamp!r}, but it must be None, "data" or a pair')
+        return {"clamp": tuple(clamp) if np.ndim(clamp) else clamp}

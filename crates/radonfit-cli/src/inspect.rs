@@ -38,10 +38,10 @@ impl Inspect {
         }
         write!(out, "{}", model.report())?;
         for (name, kind) in inputs {
-            writeln!(out, "{:<18}{name:?}, {kind}", "input")?;
+            writeln!(out, "{:<20}{name:?}, {kind}", "input")?;
         }
         for note in &model.report().notes {
-            writeln!(out, "{:<18}{note}", "note")?;
+            writeln!(out, "{:<20}{note}", "note")?;
         }
         if let Some(formula) = model.formula() {
             write!(out, "\n{formula}")?;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use radonfit::{
-    Bytes, Choice, Dataset, Lam, Loss, Missing, Operator, Options, Parity, Scale, Solver,
+    Bytes, Choice, Clamp, ClassWeight, Dataset, Lam, Loss, Missing, Operator, Options, Parity,
+    Scale, Solver,
 };
 use radonfit_io::{Bound, Roles, Sheet};
 
@@ -16,7 +17,7 @@ use crate::output::say;
 pub struct Training {
     /// A CSV file, or - for standard input
     pub table: PathBuf,
-    /// The column to predict; repeat it for several. Without a header: its number, by default the last
+    /// The column to predict, of numbers or of labels; repeat it for several. Without a header: its number, by default the last
     #[arg(long, value_name = "COLUMN")]
     target: Vec<String>,
     /// A column of weights; weight k means k copies of the row
@@ -25,7 +26,7 @@ pub struct Training {
     /// A column to leave out; may be repeated
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
-    /// A column of numbers that are codes of categories; may be repeated
+    /// A column of numbers that are codes of categories or classes; may be repeated
     #[arg(long, value_name = "COLUMN")]
     categorical: Vec<String>,
     /// A lower bound on the prediction at each row: a number, or a column whose empty cells are no bound
@@ -61,7 +62,7 @@ struct ModelOptions {
     /// squared, huber[:DELTA], absolute, quantile:TAU, epsilon_insensitive:EPSILON, logistic, hinge, poisson
     #[arg(long, default_value_t = Options::default().loss)]
     loss: Loss,
-    /// How numbers are scaled: standard or none
+    /// How numbers are scaled: standard, none, learned or warped
     #[arg(long, default_value_t = Options::default().scale)]
     scale: Scale,
     /// The solver at p = 2: direct or iterative
@@ -76,6 +77,12 @@ struct ModelOptions {
     /// The largest residual, duality gap or sampling error that counts as converged
     #[arg(long)]
     tol: Option<f64>,
+    /// Hold predictions to a range: MIN:MAX, of which one may be left out, or data
+    #[arg(long, allow_hyphen_values = true)]
+    clamp: Option<Clamp>,
+    /// Factors on the weights of classes: balanced, or pairs such as yes=5,no=1
+    #[arg(long)]
+    class_weight: Option<ClassWeight>,
     /// What to do about missing values: error, drop or impute
     #[arg(long, default_value_t = Options::default().missing)]
     missing: Missing,
@@ -105,6 +112,8 @@ impl Training {
             max_neurons: model.max_neurons,
             max_nodes: model.max_nodes,
             tol: model.tol,
+            clamp: model.clamp,
+            class_weight: model.class_weight.clone(),
             missing: model.missing,
             random_state: model.random_state,
             n_threads: model.n_threads,

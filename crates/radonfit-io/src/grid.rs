@@ -24,9 +24,10 @@ pub enum GridFormat {
 
 /// The names of the columns that hold a model's predictions.
 pub fn prediction_names(model: &Model) -> Vec<String> {
-    match &model.report().targets[..] {
-        [_] => vec!["prediction".into()],
-        targets => targets.iter().map(|target| format!("prediction_{target}")).collect(),
+    let kind = if model.classes().is_some() { "probability" } else { "prediction" };
+    match model.outputs() {
+        [_] => vec![kind.into()],
+        outputs => outputs.iter().map(|output| format!("{kind}_{output}")).collect(),
     }
 }
 
@@ -38,7 +39,7 @@ pub fn write_grid(
     watcher: &mut Watcher<'_>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (axes, outputs) = (grid.axes(), grid.model().report().targets.len());
+    let (axes, outputs) = (grid.axes(), grid.model().outputs().len());
     match format {
         GridFormat::Csv => csv_header(grid.model(), out)?,
         GridFormat::Npy => npy_header(grid, outputs, out)?,

@@ -10,7 +10,8 @@ use radonfit::Model;
 use crate::{Error, Result, write_atomically};
 
 const SIGNATURE: &[u8; 8] = b"radonfit";
-const VERSION: u32 = 1;
+/// Every earlier version is this one with fields left out.
+const VERSION: u32 = 2;
 
 /// The contents of the model's file.
 pub fn to_bytes(model: &Model) -> Vec<u8> {

@@ -7,7 +7,8 @@ use crate::{Error, Result, Sheet};
 /// The parts that columns play in a fit, by name. Every other named column is an input.
 #[derive(Clone, Debug, Default)]
 pub struct Roles {
-    /// The columns to predict. In a table with no header, by default the last.
+    /// The columns to predict. In a table with no header, by default the last. A single column of
+    /// text, or one that is also `categorical`, holds the labels of classes.
     pub targets: Vec<String>,
     /// The column of weights.
     pub weight: Option<String>,
@@ -69,13 +70,11 @@ impl Sheet {
         let mut wanted: Vec<_> =
             (0..self.names.len()).filter(is_input).map(|c| (c, kind(c))).collect();
         let inputs = wanted.len();
-        wanted.extend(
-            targets
-                .iter()
-                .chain(&weight)
-                .chain(&bounds)
-                .map(|&column| (column, Some(InputKind::Number))),
-        );
+        let target_kind =
+            |column: usize| if targets.len() == 1 { kind(column) } else { Some(InputKind::Number) };
+        wanted.extend(targets.iter().map(|&column| (column, target_kind(column))));
+        wanted
+            .extend(weight.iter().chain(&bounds).map(|&column| (column, Some(InputKind::Number))));
 
         let mut columns = self.columns(&wanted)?;
         let mut bounds = columns.split_off(wanted.len() - bounds.len()).into_iter();
@@ -86,8 +85,12 @@ impl Sheet {
             Bound::Number(bound) => Some(vec![*bound; table.rows()]),
             Bound::Column(_) => bounds.next()?.as_numbers().map(<[f64]>::to_vec),
         });
-        let data = Dataset::new(table.with_line_numbers(self.lines()), targets)?
-            .with_bounds(lower, upper)?;
+        let table = table.with_line_numbers(self.lines());
+        let data = match &targets[..] {
+            [labels] if labels.as_numbers().is_none() => Dataset::of_classes(table, labels),
+            _ => Dataset::new(table, targets),
+        }?
+        .with_bounds(lower, upper)?;
         match weights.first().and_then(Column::as_numbers) {
             Some(weights) => Ok(data.with_weights(weights.to_vec())?),
             None => Ok(data),

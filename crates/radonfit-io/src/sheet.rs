@@ -201,8 +201,19 @@ impl Sheet {
         values: &[f64],
         out: &mut dyn Write,
     ) -> io::Result<()> {
+        self.write_labelled(None, names, values, out)
+    }
+
+    /// The same, where the first added column holds `labels` if there are any.
+    pub fn write_labelled(
+        &self,
+        labels: Option<&[Option<&str>]>,
+        names: &[String],
+        values: &[f64],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         // The kind of the error tells a closed pipe from a full disk.
-        self.write_records(names, values, out).map_err(|error| match error.kind() {
+        self.write_records(labels, names, values, out).map_err(|error| match error.kind() {
             csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
             _ => error.into(),
         })
@@ -210,6 +221,7 @@ impl Sheet {
 
     fn write_records(
         &self,
+        labels: Option<&[Option<&str>]>,
         names: &[String],
         values: &[f64],
         out: &mut dyn Write,
@@ -228,9 +240,15 @@ impl Sheet {
             writer.write_record(header.iter().map(|name| as_text(name).into_owned()))?;
         }
         let mut digits = zmij::Buffer::new();
-        for ((row, _), values) in self.rows.iter().zip(values.chunks(names.len().max(1))) {
+        let width = names.len().saturating_sub(usize::from(labels.is_some())).max(1);
+        for (index, ((row, _), values)) in self.rows.iter().zip(values.chunks(width)).enumerate() {
             for column in 0..self.names.len() {
                 writer.write_field(as_text(self.cell(row, column)).as_bytes())?;
+            }
+            if let Some(labels) = labels {
+                writer.write_field(
+                    as_text(labels.get(index).copied().flatten().unwrap_or("")).as_bytes(),
+                )?;
             }
             for &value in values {
                 let text = if value.is_nan() { "" } else { digits.format(value) };

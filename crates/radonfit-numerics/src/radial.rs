@@ -66,6 +66,18 @@ impl Radial {
         }
     }
 
+    /// Replaces each squared distance by the value there.
+    pub fn apply(&self, squares: &mut [f64]) {
+        specialized!(self, |profile| vectorized!(|simd| {
+            F64::map(
+                simd,
+                squares,
+                #[inline(always)]
+                |s| profile.at(s) * profile.factor(),
+            );
+        }));
+    }
+
     /// The value at the distance `r`.
     pub fn value(&self, r: f64) -> f64 {
         let mut values = [r * r];

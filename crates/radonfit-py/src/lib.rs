@@ -23,7 +23,9 @@ type Numbers<'py> = PyReadonlyArray1<'py, f64>;
 #[pyo3(from_item_all)]
 struct Data<'py> {
     inputs: table::Inputs<'py>,
-    targets: Vec<(String, Numbers<'py>)>,
+    targets: Vec<(String, table::Cells<'py>)>,
+    /// Whether the one target holds the labels of classes.
+    classify: bool,
     weights: Option<Numbers<'py>>,
     lower: Option<Numbers<'py>>,
     upper: Option<Numbers<'py>>,
@@ -32,8 +34,19 @@ struct Data<'py> {
 impl Data<'_> {
     fn dataset(self) -> PyResult<Dataset> {
         let copy = |numbers: Numbers| numbers.as_array().to_vec();
-        let targets = self.targets.into_iter().map(|(name, y)| Column::numbers(name, copy(y)));
-        let mut data = Dataset::new(self.inputs.table(None)?, targets.collect()).or_raise()?;
+        let column = |(name, cells): (String, table::Cells)| match cells {
+            table::Cells::Numbers(numbers) => Column::numbers(name, copy(numbers)),
+            table::Cells::Text(labels, _) => {
+                Column::categories(name, labels.iter().map(Option::as_deref))
+            }
+        };
+        let (inputs, targets) =
+            (self.inputs.table(None)?, self.targets.into_iter().map(column).collect::<Vec<_>>());
+        let mut data = match &targets[..] {
+            [labels] if self.classify => Dataset::of_classes(inputs, labels),
+            _ => Dataset::new(inputs, targets),
+        }
+        .or_raise()?;
         if let Some(weights) = self.weights {
             data = data.with_weights(copy(weights)).or_raise()?;
         }

@@ -44,17 +44,23 @@ impl Model {
         py: Python<'py>,
         inputs: Inputs<'_>,
         quantity: &str,
+        coverage: Option<f64>,
         n_threads: Option<NonZero<usize>>,
     ) -> PyResult<(Array<'py>, usize, Vec<String>)> {
         let quantity = match quantity {
             "raw" => Quantity::Raw,
             "gradient" => Quantity::Gradient,
             "hessian" => Quantity::Hessian,
+            "std" => Quantity::Std,
+            "outside" => Quantity::Outside,
             _ => Quantity::Value,
         };
         let table = inputs.table(Some(&self.0))?;
-        let result =
+        let mut result =
             detached(py, None, |watcher| self.0.evaluate(&table, quantity, n_threads, watcher))?;
+        if let Some(coverage) = coverage {
+            result = self.0.intervals_around(&result, coverage).or_raise()?;
+        }
         Ok((result.values.into_pyarray(py), result.incomplete_rows, result.notes))
     }
 
@@ -69,6 +75,10 @@ impl Model {
 
     fn formula(&self) -> Option<String> {
         self.0.formula()
+    }
+
+    fn classes(&self) -> Option<(Vec<String>, bool)> {
+        self.0.classes().map(|classes| (classes.labels.clone(), classes.numeric))
     }
 
     fn shortfall(&self) -> Option<String> {

@@ -1,10 +1,11 @@
 //! The estimator's parameters, to and from [`Options`].
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 
 use pyo3::exceptions::{PyArithmeticError, PyValueError};
 use pyo3::prelude::*;
-use radonfit::{Choice, Lam, Operator, Options};
+use radonfit::{Choice, Clamp, ClassWeight, Lam, Operator, Options};
 
 use crate::errors::IntoPython;
 
@@ -24,6 +25,18 @@ impl Setting {
             Self::Number(number) => number.to_string(),
         }
     }
+}
+
+#[derive(FromPyObject, IntoPyObject)]
+enum Limits {
+    Word(String),
+    Ends(Option<f64>, Option<f64>),
+}
+
+#[derive(FromPyObject, IntoPyObject)]
+enum Weights {
+    Word(String),
+    ByLabel(BTreeMap<String, f64>),
 }
 
 #[derive(FromPyObject, IntoPyObject)]
@@ -72,6 +85,8 @@ pub struct Parameters {
     max_neurons: Option<Setting>,
     max_nodes: Option<u64>,
     tol: Option<f64>,
+    clamp: Option<Limits>,
+    class_weight: Option<Weights>,
     missing: String,
     random_state: u64,
     n_threads: Option<NonZero<usize>>,
@@ -97,6 +112,23 @@ impl Parameters {
             max_neurons: self.max_neurons.map(|most| most.text().parse()).transpose()?,
             max_nodes: self.max_nodes,
             tol: self.tol,
+            clamp: self
+                .clamp
+                .map(|limits| match limits {
+                    Limits::Word(word) => word.parse(),
+                    Limits::Ends(least, most) => Ok(Clamp::Between(
+                        least.unwrap_or(f64::NEG_INFINITY),
+                        most.unwrap_or(f64::INFINITY),
+                    )),
+                })
+                .transpose()?,
+            class_weight: self
+                .class_weight
+                .map(|weights| match weights {
+                    Weights::Word(word) => word.parse(),
+                    Weights::ByLabel(pairs) => Ok(ClassWeight::Given(pairs.into_iter().collect())),
+                })
+                .transpose()?,
             missing: self.missing.parse()?,
             random_state: self.random_state,
             n_threads: self.n_threads,
@@ -129,6 +161,17 @@ impl Parameters {
             }),
             max_nodes: options.max_nodes,
             tol: options.tol,
+            clamp: options.clamp.map(|clamp| match clamp {
+                Clamp::Data => Limits::Word("data".into()),
+                Clamp::Between(least, most) => Limits::Ends(
+                    least.is_finite().then_some(least),
+                    most.is_finite().then_some(most),
+                ),
+            }),
+            class_weight: options.class_weight.clone().map(|weights| match weights {
+                ClassWeight::Balanced => Weights::Word("balanced".into()),
+                ClassWeight::Given(pairs) => Weights::ByLabel(pairs.into_iter().collect()),
+            }),
             missing: options.missing.to_string(),
             random_state: options.random_state,
             n_threads: options.n_threads,

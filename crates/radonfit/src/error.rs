@@ -75,6 +75,8 @@ pub enum Error {
     #[error("{0}")]
     NotConverged(String),
 
+    #[error("{0}")]
+    Unavailable(&'static str),
     #[error("interrupted")]
     Interrupted,
 }

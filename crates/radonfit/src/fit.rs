@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use radonfit_numerics::job;
 
 use crate::inputs::needs_terms;
+use crate::solver::takes_all_targets;
 use crate::task::{Task, is_plain};
 use crate::{Choice, Dataset, Error, Lam, Model, Options, Result, Scale, Watcher};
 
@@ -86,7 +87,15 @@ fn run<T: Send>(
 ) -> Result<T> {
     given.check()?;
     let is_plain = is_plain(data, given);
-    if data.targets.len() > 1 && (needs_terms(data, given) || ![1.0, 2.0].contains(&given.p)) {
+    let is_separate =
+        data.targets.len() > 1 && !takes_all_targets(given.p, needs_terms(data, given));
+    if is_separate && given.max_neurons.is_some() {
+        return Err(Error::bad_option(
+            "loss",
+            given.loss.to_string(),
+            "squared to prune the neurons of several targets or classes",
+        ));
+    } else if is_separate && data.classes.is_none() {
         return Err(Error::Shape(format!(
             "{} targets need p = 2 or p = 1 (with lam above 0), the squared loss and no bounds; fit each in turn",
             data.targets.len()

@@ -119,7 +119,7 @@ impl<'a> Grid<'a> {
     ) -> impl Iterator<Item = Result<Vec<f64>>> + 'w {
         let (total, dim) =
             (self.axes.iter().map(|axis| axis.count).product::<usize>(), self.axes.len());
-        let outputs = self.model.report().targets.len();
+        let outputs = self.model.outputs().len();
         chunks(total, total.div_ceil(total.div_ceil(PART))).map(move |cells| {
             let mut points = Points::zeros(cells.len(), dim);
             cells.clone().enumerate().for_each(|(i, cell)| self.locate(cell, points.point_mut(i)));

@@ -35,11 +35,14 @@
 //! This crate does no input or output; `radonfit-io` reads tables and saves models.
 
 mod budget;
+mod classes;
 mod error;
+mod finish;
 mod fit;
 mod grid;
 mod inputs;
 mod kernel;
+mod learn;
 mod loss;
 mod model;
 mod network;
@@ -49,10 +52,12 @@ mod polynomial;
 mod report;
 mod ridges;
 mod select;
+mod separate;
 mod solver;
 mod table;
 mod task;
 
+pub use classes::{ClassWeight, Classes};
 pub use error::{Error, Result};
 pub use fit::{Fit, fit, fit_path, fit_path_watched, fit_watched};
 pub use grid::{Grid, GridAxis};
@@ -60,8 +65,8 @@ pub use inputs::InputKind;
 pub use loss::{ConvexLoss, CustomLoss, Kink, Loss};
 pub use model::{Model, Neurons, Prediction, Quantity};
 pub use operator::{Activation, Entry, Operator, catalogue};
-pub use options::{Bytes, Choice, Lam, Missing, Options, Parity, Scale, Solver};
+pub use options::{Bytes, Choice, Clamp, Lam, Missing, Options, Parity, Scale, Solver};
 pub use polynomial::Polynomial;
 pub use radonfit_numerics::job::{Progress, Watcher};
-pub use report::{CurvePoint, Report};
+pub use report::{CurvePoint, Importance, Report};
 pub use table::{Column, Dataset, RowName, Table, find_column};

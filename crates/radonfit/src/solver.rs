@@ -2,12 +2,16 @@
 
 use faer::Mat;
 use radonfit_numerics::Job;
+use radonfit_numerics::dense::select_rows;
 
 use crate::budget::Budget;
-use crate::inputs::Sample;
+use crate::inputs::{Rows, Sample};
+use crate::kernel::Posterior;
 use crate::model::Function;
 use crate::operator::Penalty;
 use crate::select::folds::Best;
+use crate::select::scattered;
+use crate::separate::Separate;
 use crate::{Choice, Options, Report, Result, kernel, network, ridges};
 
 /// Solves one penalty on one sample, for any lam. Each call starts from the one before.
@@ -76,6 +80,11 @@ impl Settings {
     }
 }
 
+/// Whether one solver takes several targets at once.
+pub fn takes_all_targets(p: f64, has_terms: bool) -> bool {
+    !has_terms && [1.0, 2.0].contains(&p)
+}
+
 /// `is_automatic` says that lam is left to validation, so the solver may guard the polynomial too.
 pub fn new(
     sample: &Sample,
@@ -84,6 +93,12 @@ pub fn new(
     is_automatic: bool,
     job: &Job,
 ) -> Result<Box<dyn Solver>> {
+    let outputs = sample.values.ncols();
+    if outputs > 1 && !takes_all_targets(settings.p, sample.terms.is_some()) {
+        let solvers =
+            (0..outputs).map(|k| new(&sample.target(k), penalty, settings, is_automatic, job));
+        return Ok(Box::new(Separate(solvers.collect::<Result<_>>()?)));
+    }
     Ok(match settings.p {
         2.0 => Box::new(kernel::KernelSolver::new(sample, penalty, settings, job)?),
         1.0 => Box::new(network::NetworkSolver::new(sample, penalty, settings, is_automatic, job)?),
@@ -99,12 +114,18 @@ pub struct Solved {
     pub residuals: Mat<f64>,
     /// For each target, `‖L_R f‖_p^p`.
     pub cost: Vec<f64>,
-    /// For each target, the mean loss on points left out. Empty if none were.
-    pub validation: Vec<f64>,
-    /// The folds behind it, if it comes from any.
-    pub held_out: Option<Best>,
+    /// The points that were left out, if any, and the folds that predicted them.
+    pub held: Option<Held>,
+    pub folds: Option<Best>,
+    pub posterior: Option<Posterior>,
     /// The entries that only the solver knows.
     pub report: Report,
+}
+
+/// Points in ascending order, each with a row of predictions from a fit that did not see it.
+pub struct Held {
+    pub points: Vec<usize>,
+    pub predictions: Mat<f64>,
 }
 
 impl Solved {
@@ -116,15 +137,61 @@ impl Solved {
         cost: Vec<f64>,
         report: Report,
     ) -> Self {
-        Self { lam, function, residuals, cost, validation: Vec::new(), held_out: None, report }
+        Self { lam, function, residuals, cost, held: None, folds: None, posterior: None, report }
     }
 
-    pub fn validated(mut self, best: Option<Best>, sample: &Sample) -> Self {
-        if let Some(best) = best {
-            (self.validation, self.report.validation) =
-                (best.errors(sample), Some(best.method.clone()));
-            self.held_out = Some(best);
+    pub fn validated(mut self, best: Option<Best>) -> Self {
+        if let Some(Best { folds, method, .. }) = &best {
+            let entries = folds.iter().flat_map(|fold| {
+                fold.held.iter().enumerate().map(move |(row, &point)| (point, (fold, row)))
+            });
+            self.held = Held::new(entries.collect(), self.cost.len(), |_, (fold, row), k| {
+                fold.predictions[k * fold.held.len() + row]
+            });
+            self.report.validation = Some(method.clone());
         }
-        self
+        Self { folds: best, ..self }
+    }
+}
+
+impl Held {
+    /// From points in any order, each with what `prediction` needs beside it and the target.
+    pub fn new<T: Copy>(
+        mut entries: Vec<(usize, T)>,
+        outputs: usize,
+        prediction: impl Fn(usize, T, usize) -> f64,
+    ) -> Option<Self> {
+        entries.sort_unstable_by_key(|(point, _)| *point);
+        let predictions =
+            Mat::from_fn(entries.len(), outputs, |i, k| prediction(entries[i].0, entries[i].1, k));
+        (!entries.is_empty()).then(|| Self {
+            points: entries.into_iter().map(|(point, _)| point).collect(),
+            predictions,
+        })
+    }
+
+    /// The mean loss for each target.
+    pub fn errors(&self, sample: &Sample) -> Vec<f64> {
+        let part = sample.select(&self.points);
+        let weight: f64 = part.weights.iter().sum();
+        part.totals(&self.predictions).into_iter().map(|total| total / weight).collect()
+    }
+
+    pub fn thinned(self, most: usize) -> Self {
+        let kept = scattered(self.points.len(), most, 0);
+        Self {
+            points: kept.iter().map(|&i| self.points[i]).collect(),
+            predictions: select_rows(self.predictions.as_ref(), &kept),
+        }
+    }
+
+    /// Pairs of a row of these points, and the place of its point.
+    pub fn rows(&self, rows: &Rows) -> impl Iterator<Item = (usize, usize)> {
+        self.points.iter().enumerate().flat_map(move |(place, &point)| {
+            let first = rows.points.partition_point(|&own| own < point);
+            (first..rows.points.len())
+                .take_while(move |&row| rows.points[row] == point)
+                .map(move |row| (row, place))
+        })
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
-use crate::{Error, Result};
+use crate::budget::Budget;
+use crate::{Classes, Error, Options, Result};
 
 /// One column of a table.
 #[derive(Clone, Debug)]
@@ -192,9 +193,20 @@ pub struct Dataset {
     weights: Option<Vec<f64>>,
     lower: Option<Vec<f64>>,
     upper: Option<Vec<f64>>,
+    /// If the targets indicate classes: those, and each row's.
+    pub(crate) classes: Option<(Classes, Vec<Option<usize>>)>,
 }
 
 impl Dataset {
+    /// Data for a classifier: each row's label, which may be text or a number.
+    pub fn of_classes(inputs: Table, labels: &Column) -> Result<Self> {
+        let (classes, rows) = Classes::of(labels)?;
+        let bytes = 8.0 * rows.len() as f64 * classes.labels.len() as f64;
+        Budget(None)
+            .require(bytes, || format!("telling {} classes apart", classes.labels.len()))?;
+        let targets = classes.indicators(&rows);
+        Ok(Self { classes: Some((classes, rows)), ..Self::new(inputs, targets)? })
+    }
     /// Pairs each row of `inputs` with that row of each target.
     pub fn new(inputs: Table, targets: Vec<Column>) -> Result<Self> {
         if targets.is_empty() {
@@ -204,7 +216,7 @@ impl Dataset {
             inputs.check_length(target)?;
             inputs.require_numbers(target)?;
         }
-        Ok(Self { inputs, targets, weights: None, lower: None, upper: None })
+        Ok(Self { inputs, targets, weights: None, lower: None, upper: None, classes: None })
     }
 
     /// Gives each row a weight. A weight of `k` means `k` copies of the row.
@@ -238,7 +250,33 @@ impl Dataset {
         [at(&self.lower).max(f64::NEG_INFINITY), at(&self.upper).min(f64::INFINITY)]
     }
 
-    pub(crate) fn weight(&self, row: usize) -> f64 {
-        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    /// The weight of each row, times that of its class.
+    pub(crate) fn weights(&self, options: &Options) -> Result<Vec<f64>> {
+        let mut weights = self.weights.clone().unwrap_or_else(|| vec![1.0; self.inputs.rows]);
+        match &self.classes {
+            Some(_) if self.has_bounds() => {
+                return Err(Error::Shape("classes take no bounds; leave them out".into()));
+            }
+            Some((classes, rows)) => {
+                let factors = classes.factors(
+                    options,
+                    rows.iter()
+                        .zip(&weights)
+                        .filter_map(|(class, &weight)| Some(((*class)?, weight))),
+                )?;
+                weights.iter_mut().zip(rows).for_each(|(weight, class)| {
+                    *weight *= class.map_or(1.0, |class| factors[class])
+                });
+            }
+            None if options.class_weight.is_some() => {
+                return Err(Error::bad_option(
+                    "class_weight",
+                    "given",
+                    "left out unless the target holds labels",
+                ));
+            }
+            None => {}
+        }
+        Ok(weights)
     }
 }

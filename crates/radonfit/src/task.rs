@@ -4,16 +4,17 @@ use std::time::Instant;
 
 use radonfit_numerics::Job;
 
-use crate::inputs::{Prepared, prepare};
-use crate::model::Model;
+use crate::finish::finish;
+use crate::inputs::Prepared;
 use crate::operator::Penalty;
 use crate::report::Account;
 use crate::select::bound::{expected_loss, reach_bound};
 use crate::select::folds::{Best, TO_CHOOSE, TO_REPORT, Validated, cross_validate};
+use crate::select::scale::prepare_scaled;
 use crate::select::threshold::huber_threshold;
 use crate::select::{self, Trial};
 use crate::solver::{self, Settings, Solved, Solver};
-use crate::{Choice, Dataset, Error, Fit, Lam, Loss, Options, Result, Scale, kernel};
+use crate::{Choice, Dataset, Error, Fit, Lam, Loss, Options, Result, kernel};
 
 /// The most models on a path that chooses its own values of lam.
 const LONGEST_PATH: i32 = 40;
@@ -39,6 +40,8 @@ struct Chosen {
     curve: Vec<Trial>,
     /// How the folds did at that lam.
     validation: Option<Best>,
+    /// The same at every lam of the curve.
+    tried: Vec<(f64, Best)>,
     progress: Progress,
 }
 
@@ -60,18 +63,9 @@ impl<'a> Task<'a> {
             }
             loss => loss.clone(),
         };
-        let mut options = Options { loss, ..given.clone() };
-        let mut prepared = prepare(data, &options, job)?;
-        // A given lam or length is in the units of the scaled inputs, so those must not change.
-        let is_free =
-            (options.scale, options.lam, options.length) == (Scale::Auto, Lam::Auto, Choice::Auto);
-        if is_plain(data, given)
-            && is_free
-            && kernel::prefers_equal_scales(&prepared, &options, job)?
-        {
-            options.scale = Scale::None;
-            prepared = prepare(data, &options, job)?;
-        }
+        let options = Options { loss, ..given.clone() };
+        let (prepared, scale) = prepare_scaled(data, &options, job)?;
+        let options = Options { scale, ..options };
         Ok(Self { given, options, prepared, start, job })
     }
 
@@ -85,6 +79,7 @@ impl<'a> Task<'a> {
                 lam,
                 curve,
                 validation: None,
+                tried: Vec::new(),
                 progress: Progress::Solved(solved.into()),
             });
         }
@@ -93,9 +88,16 @@ impl<'a> Task<'a> {
         let mut solver =
             solver::new(&prepared.sample, &penalty, settings, options.lam == Lam::Auto, job)?;
         let given = prepared.given_lam(options, &penalty);
-        let Validated { lam, curve, best } = self.validate(&mut *solver, given)?;
+        let Validated { lam, curve, best, tried } = self.validate(&mut *solver, given)?;
         best.iter().try_for_each(|best| solver.learn_from(best, job))?;
-        Ok(Chosen { penalty, lam, curve, validation: best, progress: Progress::Ready(solver) })
+        Ok(Chosen {
+            penalty,
+            lam,
+            curve,
+            validation: best,
+            tried,
+            progress: Progress::Ready(solver),
+        })
     }
 
     /// Chooses lam by cross-validation, or else only validates `given`.
@@ -136,8 +138,8 @@ impl<'a> Task<'a> {
     }
 
     pub fn fit(self) -> Result<Fit> {
-        let Chosen { penalty, lam, curve, validation, progress } = self.choose()?;
-        let (rule, sample) = (self.options.lam, &self.prepared.sample);
+        let Chosen { penalty, lam, curve, validation, progress, .. } = self.choose()?;
+        let rule = self.options.lam;
         let mut solver = match (rule, progress) {
             (Lam::Auto | Lam::Fixed(_), Progress::Solved(solved)) => {
                 return self.finish(rule, &penalty, *solved, &curve);
@@ -147,13 +149,13 @@ impl<'a> Task<'a> {
         let mut solved = match rule {
             Lam::Auto | Lam::Fixed(_) => {
                 self.job.stage("solving");
-                solver.solve(lam, self.job)?.validated(validation, sample)
+                solver.solve(lam, self.job)?.validated(validation)
             }
             Lam::Noise(_) | Lam::Seminorm(_) => {
                 match self.meet_bound(&penalty, &mut *solver, lam)? {
-                    solved if solved.validation.is_empty() => {
+                    solved if solved.held.is_none() => {
                         let validation = self.validate(&mut *solver, Some(solved.lam))?.best;
-                        solved.validated(validation, sample)
+                        solved.validated(validation)
                     }
                     solved => solved,
                 }
@@ -210,7 +212,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn path(self, lams: Option<&[f64]>) -> Result<Vec<Fit>> {
-        let Chosen { penalty, lam: best, curve, validation, progress } = self.choose()?;
+        let Chosen { penalty, lam: best, mut tried, progress, .. } = self.choose()?;
         let mut solver = self.solver(&penalty, progress)?;
         let account = self.account(&penalty);
         let mut lams: Vec<(f64, f64)> = match lams {
@@ -229,35 +231,26 @@ impl<'a> Task<'a> {
         self.job.stage("following the path");
         let fit = |&(lam, user_lam): &(f64, f64)| {
             self.job.advance(1.0 / lams.len() as f64);
-            let mut solved = solver.solve(lam, &self.job.silent())?;
-            let known = curve.iter().find(|trial| trial.lam == lam).zip(validation.as_ref());
-            if let (Some((trial, best)), 1) = (known, self.prepared.targets.len()) {
-                (solved.validation, solved.report.validation) =
-                    (vec![trial.error], Some(best.method.clone()));
-            }
+            let known = tried
+                .iter()
+                .position(|(own, _)| *own == lam)
+                .map(|index| tried.swap_remove(index).1);
+            let solved = solver.solve(lam, &self.job.silent())?.validated(known);
             self.finish(Lam::Fixed(user_lam), &penalty, solved, &[])
         };
         lams.iter().map(fit).collect()
     }
 
     fn finish(&self, lam: Lam, penalty: &Penalty, solved: Solved, curve: &[Trial]) -> Result<Fit> {
-        let mut report = self.account(penalty).report(lam, &solved, curve);
-        report.seconds = self.start.elapsed().as_secs_f64();
-        if !(solved.function.polynomial.is_finite()
-            && report.lam.is_finite()
-            && report.objective.is_finite())
-        {
-            return Err(Error::Overflow);
-        }
-        let converged = report.converged;
         // With these options a model of the path can be fitted again.
         let scale = if lam == self.given.lam { self.given.scale } else { self.options.scale };
-        let model = Model::new(
+        finish(
+            &self.account(penalty),
             Options { lam, scale, ..self.given.clone() },
-            &self.prepared,
-            solved.function,
-            report,
-        );
-        Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
+            solved,
+            curve,
+            self.start,
+            self.job,
+        )
     }
 }

@@ -3,7 +3,7 @@
 use radonfit_numerics::Points;
 
 use super::map::{Encoding, InputColumn, Scaling};
-use crate::{Column, Dataset, Error, Missing, Result};
+use crate::{Column, Dataset, Error, Missing, Options, Result};
 
 const MAX_CATEGORIES: usize = 1000;
 
@@ -18,9 +18,9 @@ pub struct Clean {
     pub origins: Vec<usize>,
 }
 
-pub fn clean(data: &Dataset, missing: Missing, notes: &mut Vec<String>) -> Result<Clean> {
-    let table = &data.inputs;
-    let mut origins: Vec<usize> = (0..table.rows()).filter(|&row| data.weight(row) > 0.0).collect();
+pub fn clean(data: &Dataset, options: &Options, notes: &mut Vec<String>) -> Result<Clean> {
+    let (table, missing, weights) = (&data.inputs, options.missing, data.weights(options)?);
+    let mut origins: Vec<usize> = (0..table.rows()).filter(|&row| weights[row] > 0.0).collect();
     let weighted = origins.len();
     if table.rows() == 0 {
         return Err(Error::NoData("the table has no rows"));
@@ -54,7 +54,7 @@ pub fn clean(data: &Dataset, missing: Missing, notes: &mut Vec<String>) -> Resul
             .push(format!("Rows with missing values were left out: {}.", weighted - origins.len()));
     }
 
-    let weights: Vec<f64> = origins.iter().map(|&row| data.weight(row)).collect();
+    let weights: Vec<f64> = origins.iter().map(|&row| weights[row]).collect();
     let impute = missing == Missing::Impute;
     let mut columns = Vec::new();
     for (column, &ignored) in table.columns.iter().zip(&ignored) {
@@ -67,7 +67,7 @@ pub fn clean(data: &Dataset, missing: Missing, notes: &mut Vec<String>) -> Resul
             notes.push(format!("Column {name:?} was left out: it is empty."));
             Encoding::Ignored
         } else if column.levels.is_some() {
-            Encoding::Category { levels: levels(column, &origins)?, impute }
+            Encoding::Category { levels: levels(column, &origins)?, impute, heights: Vec::new() }
         } else {
             let values = origins.iter().map(|&row| column.values[row]).zip(weights.iter().copied());
             let fill = impute.then(|| quantile(values, 0.5)).flatten();

@@ -7,6 +7,7 @@ use radonfit_numerics::Points;
 use radonfit_numerics::neighbours::extent;
 use serde::{Deserialize, Serialize};
 
+use super::{Stretch, Warp};
 use crate::{Column, Error, Result, Scale, Table, find_column};
 
 const MAX_FEATURES: usize = 10_000;
@@ -55,7 +56,13 @@ pub enum Encoding {
     /// One feature. `fill` replaces a missing value.
     Number { scaling: Scaling, fill: Option<f64> },
     /// An indicator for each level. With `impute`, a missing value is the level `None`.
-    Category { levels: Vec<Option<String>>, impute: bool },
+    Category {
+        levels: Vec<Option<String>>,
+        impute: bool,
+        /// The height of each indicator, unless all are 1.
+        #[serde(default)]
+        heights: Vec<f64>,
+    },
     /// Numbers that did not vary, and so have no scale. No feature.
     Constant,
     /// No feature.
@@ -98,12 +105,20 @@ impl InputColumn {
         }
     }
 
+    /// Whether a cell is within the range of the training values, or among their categories.
+    pub fn has_seen(&self, cell: f64) -> bool {
+        match self.kind() {
+            InputKind::Category => cell != UNSEEN,
+            _ => self.range.is_none_or(|[least, most]| (least..=most).contains(&cell)),
+        }
+    }
+
     pub fn reader<'a>(&self, source: Option<&'a Column>) -> Reader<'a> {
         match (&self.encoding, source) {
             (Encoding::Number { fill, .. }, Some(source)) => {
                 Reader::Numbers { values: &source.values, fill: fill.unwrap_or(f64::NAN) }
             }
-            (Encoding::Category { levels, impute }, Some(source)) => {
+            (Encoding::Category { levels, impute, .. }, Some(source)) => {
                 let known: HashMap<_, _> =
                     levels.iter().map(Option::as_deref).zip(0u32..).collect();
                 let cell = |label: Option<&str>| match known.get(&label) {
@@ -156,6 +171,9 @@ pub struct InputMap {
     pub columns: Vec<InputColumn>,
     pub named: bool,
     pub unit: f64,
+    /// Pairs of an axis and the warp that it goes through last.
+    #[serde(default)]
+    pub warps: Vec<(usize, Warp)>,
 }
 
 impl InputMap {
@@ -186,7 +204,8 @@ impl InputMap {
                 unit = unit.hypot(1.0);
             }
         }
-        let map = Self { columns, named, unit: if unit == 0.0 { 1.0 } else { unit } };
+        let map =
+            Self { columns, named, warps: Vec::new(), unit: if unit == 0.0 { 1.0 } else { unit } };
         if map.dim() > MAX_FEATURES {
             return Err(Error::PastLimit {
                 what: "the number of columns, with one for each category,".into(),
@@ -201,6 +220,46 @@ impl InputMap {
     /// The number of features.
     pub fn dim(&self) -> usize {
         self.columns.iter().map(InputColumn::width).sum()
+    }
+
+    /// The axes of each column.
+    pub fn axes(&self) -> impl Iterator<Item = Range<usize>> {
+        self.columns
+            .iter()
+            .scan(0, |next, column| Some(std::mem::replace(next, *next + column.width())..*next))
+    }
+
+    /// Whether the sizes of a saved map agree.
+    pub fn is_consistent(&self) -> bool {
+        let fits = |column: &InputColumn| match &column.encoding {
+            Encoding::Category { levels, heights, .. } => {
+                heights.is_empty() || heights.len() == levels.len()
+            }
+            _ => true,
+        };
+        let dim = self.dim();
+        !self.columns.is_empty()
+            && self.columns.iter().all(fits)
+            && self.warps.iter().all(|(axis, _)| *axis < dim)
+    }
+
+    /// Adds a change to each axis of the points.
+    pub fn stretch(&mut self, stretches: Vec<Stretch>) {
+        let mut stretches = stretches.into_iter().enumerate();
+        for column in &mut self.columns {
+            for (axis, stretch) in stretches.by_ref().take(column.width()) {
+                match (&mut column.encoding, stretch) {
+                    (Encoding::Category { heights, .. }, stretch) => {
+                        heights.push(stretch.apply(1.0))
+                    }
+                    (Encoding::Number { scaling, .. }, Stretch::Scale(scale)) => {
+                        scaling.unit /= scale
+                    }
+                    (_, Stretch::Warp(warp)) => self.warps.push((axis, warp)),
+                    _ => {}
+                }
+            }
+        }
     }
 
     /// The divisor of each feature, if all are numbers.
@@ -224,10 +283,13 @@ impl InputMap {
                 Encoding::Number { scaling, .. } => {
                     features.push((name.clone(), self.whole(*scaling)))
                 }
-                Encoding::Category { levels, .. } => features.extend(levels.iter().map(|level| {
-                    let label = level.as_deref().unwrap_or("");
-                    (format!("{name}={label}"), self.whole(Scaling::IDENTITY))
-                })),
+                Encoding::Category { levels, heights, .. } => {
+                    features.extend(levels.iter().enumerate().map(|(index, level)| {
+                        let unit = heights.get(index).unwrap_or(&1.0).recip();
+                        let label = level.as_deref().unwrap_or("");
+                        (format!("{name}={label}"), self.whole(Scaling { center: 0.0, unit }))
+                    }))
+                }
                 Encoding::Constant | Encoding::Ignored => {}
             }
         }
@@ -237,24 +299,21 @@ impl InputMap {
     /// For each column, the axis that it moves and the derivative of that coordinate by it.
     /// The derivative is NaN for text, and 0 for a constant.
     pub fn derivatives(&self) -> Vec<(Option<usize>, f64)> {
-        let mut next = 0;
-        let derivative = |column: &InputColumn| {
-            let axis = next;
-            next += column.width();
-            match column.encoding {
-                Encoding::Number { scaling, .. } => (Some(axis), self.whole(scaling).unit.recip()),
-                Encoding::Constant => (None, 0.0),
-                Encoding::Category { .. } | Encoding::Ignored => (None, f64::NAN),
+        let derivative = |(column, axes): (&InputColumn, Range<usize>)| match column.encoding {
+            Encoding::Number { scaling, .. } => {
+                (Some(axes.start), self.whole(scaling).unit.recip())
             }
+            Encoding::Constant => (None, 0.0),
+            Encoding::Category { .. } | Encoding::Ignored => (None, f64::NAN),
         };
-        self.columns.iter().map(derivative).collect()
+        self.columns.iter().zip(self.axes()).map(derivative).collect()
     }
 
     fn whole(&self, scaling: Scaling) -> Scaling {
         Scaling { unit: scaling.unit * self.unit, ..scaling }
     }
 
-    /// The points of `rows`. Those with a missing cell are also listed, and are left finite.
+    /// The points of `rows`, before any warp. Those with a missing cell are also listed, and are left finite.
     pub fn encode(
         &self,
         rows: Range<usize>,
@@ -270,8 +329,9 @@ impl InputMap {
                     (Encoding::Number { scaling, .. }, value) => {
                         points.point_mut(i)[axis] = self.whole(*scaling).apply(value);
                     }
-                    (Encoding::Category { .. }, level) if level != UNSEEN => {
-                        points.point_mut(i)[axis + level as usize] = self.unit.recip();
+                    (Encoding::Category { heights, .. }, level) if level != UNSEEN => {
+                        points.point_mut(i)[axis + level as usize] =
+                            heights.get(level as usize).unwrap_or(&1.0) * self.unit.recip();
                     }
                     _ => {}
                 }

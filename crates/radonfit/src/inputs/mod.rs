@@ -8,17 +8,21 @@ mod map;
 mod pool;
 mod sample;
 mod targets;
+mod warp;
 
+use faer::Mat;
 use radonfit_numerics::Job;
 
 pub use clean::quantile;
 pub use map::{InputKind, InputMap, Scaling};
+pub use pool::Rows;
 pub use sample::Sample;
 pub use targets::needs_terms;
+pub use warp::{Stretch, Warp, unwarp_derivatives, warp_points};
 
 use crate::budget::Budget;
 use crate::operator::Penalty;
-use crate::{Dataset, Error, Lam, Options, Result};
+use crate::{Classes, Dataset, Error, Lam, Options, Result};
 use targets::Targets;
 
 /// A sample, and what it takes to return to the user's units.
@@ -32,7 +36,14 @@ pub struct Prepared {
     /// For each target, the weighted squares of the rows about their points' means.
     pub scatter: Vec<f64>,
     pub rows: usize,
+    /// With weights in the sample's units.
+    pub distinct_rows: Rows,
+    pub classes: Option<Classes>,
     pub notes: Vec<String>,
+    /// If the scales were learned: the operator that went with them, and for each point and target what
+    /// learning took from its validation residual.
+    pub suggested: Option<Penalty>,
+    pub flattery: Option<Mat<f64>>,
 }
 
 impl Prepared {
@@ -65,9 +76,9 @@ impl Prepared {
 
 pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared> {
     let mut notes = Vec::new();
-    let clean = clean::clean(data, options.missing, &mut notes)?;
+    let clean = clean::clean(data, options, &mut notes)?;
     job.check()?;
-    let pooled = pool::pool(&clean, targets::needs_terms(data, options), job)?;
+    let mut pooled = pool::pool(&clean, data.has_bounds(), job)?;
     let (rows, len) = (clean.origins.len(), pooled.points.len());
     if let (Some([first, second]), Lam::Fixed(0.0)) = (pooled.conflict, options.lam)
         && options.loss.interpolates()
@@ -81,6 +92,7 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
 
     let weight_unit = pooled.weights.iter().sum::<f64>() / len as f64;
     let weights: Vec<f64> = pooled.weights.iter().map(|w| w / weight_unit).collect();
+    pooled.rows.weights.iter_mut().for_each(|weight| *weight /= weight_unit);
     let named = data.inputs.named;
     let inputs = InputMap::fit(
         clean.columns.clone(),
@@ -107,7 +119,28 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
     {
         return Err(Error::Overflow);
     }
-    let sample = Sample { points: points.into(), weights, values, terms };
+    let mut terms = terms.into_iter();
+    let sample = Sample {
+        points: points.into(),
+        weights,
+        values,
+        terms: terms.next(),
+        more_terms: terms.collect(),
+    };
+    let classes = data.classes.as_ref().map(|(classes, _)| classes.clone());
     let target_names = data.targets.iter().map(|target| target.name().into()).collect();
-    Ok(Prepared { sample, inputs, targets, target_names, weight_unit, scatter, rows, notes })
+    Ok(Prepared {
+        sample,
+        inputs,
+        targets,
+        target_names,
+        weight_unit,
+        scatter,
+        rows,
+        notes,
+        suggested: None,
+        flattery: None,
+        distinct_rows: pooled.rows,
+        classes,
+    })
 }

@@ -10,10 +10,16 @@ use radonfit_numerics::{Job, Points};
 use super::clean::Clean;
 use super::map::Encoding;
 use crate::Result;
-use crate::loss::Row;
 
 /// About the rounding of single precision, as a share of a column's interquartile range.
 const ROUNDING: f64 = 3e-7;
+
+/// The distinct rows, by ascending point, with their targets in the user's units.
+pub struct Rows {
+    pub points: Vec<usize>,
+    pub weights: Vec<f64>,
+    pub values: Mat<f64>,
+}
 
 pub struct Pooled {
     pub points: Points,
@@ -23,13 +29,12 @@ pub struct Pooled {
     pub scatter: Vec<f64>,
     /// Two rows of one point whose values differ by more than rounding.
     pub conflict: Option<[usize; 2]>,
-    /// On request: the distinct rows, by point, with their first targets.
-    pub rows: Vec<Row>,
+    pub rows: Rows,
     /// On request: the point of each of the clean rows.
     pub places: Vec<usize>,
 }
 
-pub fn pool(clean: &Clean, keep_rows: bool, job: &Job) -> Result<Pooled> {
+pub fn pool(clean: &Clean, keep_places: bool, job: &Job) -> Result<Pooled> {
     let (cells, dim) = (&clean.cells, clean.columns.len());
     let compare = |a: usize, b: usize| {
         let cell = cells.point(a).partial_cmp(cells.point(b)).unwrap_or(Ordering::Equal);
@@ -44,9 +49,9 @@ pub fn pool(clean: &Clean, keep_rows: bool, job: &Job) -> Result<Pooled> {
 
     // Identical rows are merged first, so that weights and copies give identical bits.
     let (mut origins, mut weights) = (Vec::new(), Vec::<f64>::new());
-    let mut merged = vec![0; if keep_rows { order.len() } else { 0 }];
+    let mut merged = vec![0; if keep_places { order.len() } else { 0 }];
     for copies in order.chunk_by(|&a, &b| cells.point(a) == cells.point(b)) {
-        copies.iter().filter(|_| keep_rows).for_each(|&row| merged[row] = origins.len());
+        copies.iter().filter(|_| keep_places).for_each(|&row| merged[row] = origins.len());
         origins.push(copies[0]);
         weights.push(copies.iter().map(|&row| clean.weights[row]).sum());
     }
@@ -66,7 +71,11 @@ pub fn pool(clean: &Clean, keep_rows: bool, job: &Job) -> Result<Pooled> {
         values: Mat::zeros(sizes.len(), outputs),
         scatter: vec![0.0; outputs],
         conflict: None,
-        rows: Vec::new(),
+        rows: Rows {
+            points: Vec::new(),
+            weights: rows.iter().map(|&row| weights[row]).collect(),
+            values: Mat::from_fn(rows.len(), outputs, |i, k| value(rows[i], k)),
+        },
         places: Vec::new(),
     };
     let mut places = vec![0; merged.len()];
@@ -78,10 +87,8 @@ pub fn pool(clean: &Clean, keep_rows: bool, job: &Job) -> Result<Pooled> {
         let total: f64 = group.iter().map(|&row| weights[row]).sum();
         pooled.points.point_mut(index).copy_from_slice(&cells.point(first)[..dim]);
         pooled.weights.push(total);
-        for &row in group.iter().filter(|_| keep_rows) {
-            pooled.rows.push(Row { point: index, weight: weights[row], y: value(row, 0) });
-            places[row] = index;
-        }
+        pooled.rows.points.extend(group.iter().map(|_| index));
+        group.iter().filter(|_| keep_places).for_each(|&row| places[row] = index);
         for k in 0..outputs {
             let above_first = |row: usize| value(row, k) - value(first, k);
             let shift: f64 = group.iter().map(|&row| weights[row] / total * above_first(row)).sum();

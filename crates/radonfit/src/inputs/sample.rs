@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use faer::Mat;
 use radonfit_numerics::Points;
-use radonfit_numerics::dense::{columns, select_rows};
+use radonfit_numerics::dense::{columns, flatten, select_rows};
 
 use super::Scaling;
 use crate::loss::Terms;
@@ -18,9 +18,32 @@ pub struct Sample {
     pub values: Mat<f64>,
     /// The loss, unless it is `Σ w (y − f)²` and nothing else.
     pub terms: Option<Terms>,
+    /// The same for each target after the first.
+    pub more_terms: Vec<Terms>,
 }
 
 impl Sample {
+    /// A sample with the squared loss.
+    pub fn squared(points: Points, weights: Vec<f64>, values: Mat<f64>) -> Self {
+        Self { points: points.into(), weights, values, terms: None, more_terms: Vec::new() }
+    }
+
+    fn all_terms(&self) -> impl Iterator<Item = &Terms> {
+        self.terms.iter().chain(&self.more_terms)
+    }
+
+    /// The sample of one target.
+    pub fn target(&self, k: usize) -> Self {
+        let (points, weights, values) =
+            (self.points.clone(), self.weights.clone(), self.values.subcols(k, 1).to_owned());
+        Self {
+            points,
+            weights,
+            values,
+            terms: self.all_terms().nth(k).cloned(),
+            more_terms: Vec::new(),
+        }
+    }
     pub fn len(&self) -> usize {
         self.points.len()
     }
@@ -32,6 +55,11 @@ impl Sample {
             weights: indices.iter().map(|&i| self.weights[i]).collect(),
             values: select_rows(self.values.as_ref(), indices),
             terms: self.terms.as_ref().map(|terms| terms.select(indices, self.len())),
+            more_terms: self
+                .more_terms
+                .iter()
+                .map(|terms| terms.select(indices, self.len()))
+                .collect(),
         }
     }
 
@@ -42,30 +70,39 @@ impl Sample {
         )
     }
 
-    /// For each column, its weighted sum of squares.
-    pub fn squares(&self, residuals: &Mat<f64>) -> Vec<f64> {
-        residuals
-            .col_iter()
-            .map(|column| column.iter().zip(&self.weights).map(|(r, w)| w * r * r).sum())
+    /// The loss of these values at each point, for each target. Both come target after target.
+    pub fn losses(&self, fitted: &[f64]) -> Vec<f64> {
+        let of_target = |k: usize, fitted: &[f64]| -> Vec<f64> {
+            match self.all_terms().nth(k) {
+                Some(terms) => {
+                    terms.evaluate(fitted).into_iter().map(|[value, ..]| value).collect()
+                }
+                None => (0..self.len())
+                    .map(|i| self.weights[i] * (self.values[(i, k)] - fitted[i]).powi(2))
+                    .collect(),
+            }
+        };
+        fitted.chunks(self.len()).enumerate().flat_map(|(k, fitted)| of_target(k, fitted)).collect()
+    }
+
+    /// The sum of those for each target.
+    pub fn totals(&self, fitted: &Mat<f64>) -> Vec<f64> {
+        self.losses(&flatten(fitted.as_ref()))
+            .chunks(self.len())
+            .map(|losses| losses.iter().sum())
             .collect()
     }
 
-    /// The loss of these values at each point, summed over the targets.
-    pub fn losses(&self, fitted: &[f64]) -> Vec<f64> {
-        if let Some(terms) = &self.terms {
-            return terms.evaluate(fitted).into_iter().map(|[value, ..]| value).collect();
-        }
-        let residuals = self.residuals(fitted);
-        let square = |i: usize| residuals.row(i).iter().map(|r| r * r).sum::<f64>();
-        (0..self.len()).map(|i| self.weights[i] * square(i)).collect()
-    }
-
-    /// The sum of those, and its bulk: see [`Terms::total`].
+    /// The sum of them all, and its bulk: see [`Terms::total`].
     pub fn loss(&self, fitted: &[f64]) -> (f64, f64) {
-        match &self.terms {
-            Some(terms) => terms.total(fitted),
-            None => [self.losses(fitted).iter().sum(); 2].into(),
+        if self.terms.is_none() {
+            return [self.losses(fitted).iter().sum(); 2].into();
         }
+        let totals = self
+            .all_terms()
+            .zip(fitted.chunks(self.len()))
+            .map(|(terms, fitted)| terms.total(fitted));
+        totals.fold((0.0, 0.0), |sums, (loss, bulk)| (sums.0 + loss, sums.1 + bulk))
     }
 
     /// The values less these, which come target after target.
@@ -75,8 +112,8 @@ impl Sample {
 
     /// For each target, the least loss that a constant has.
     pub fn losses_of_best_constant(&self) -> Vec<f64> {
-        if let Some(terms) = &self.terms {
-            return vec![terms.of_best_constant(self.len())];
+        if self.terms.is_some() {
+            return self.all_terms().map(|terms| terms.of_best_constant(self.len())).collect();
         }
         let deviation =
             |k| Scaling::standard(self.values.col_as_slice(k).iter().copied(), &self.weights).unit;

@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::clean::Clean;
-use super::pool::Pooled;
+use super::pool::{Pooled, Rows};
 use super::{Scaling, quantile};
 use crate::loss::{Row, Terms};
 use crate::{Choice, ConvexLoss, Dataset, Error, Lam, Loss, Options, Result, Scale};
@@ -13,7 +13,8 @@ pub struct Targets {
     pub values: Mat<f64>,
     /// For each target, the part of the loss that pooling took out of the sample.
     pub scatter: Vec<f64>,
-    pub terms: Option<Terms>,
+    /// For each target, unless the loss is plain least squares.
+    pub terms: Vec<Terms>,
 }
 
 /// Whether the problem is more than weighted least squares with a positive lam.
@@ -47,24 +48,31 @@ pub fn targets(
         let standard =
             |k| anchor(Scaling::standard(means.col_as_slice(k).iter().copied(), weights));
         let mut scalings: Vec<Scaling> = (0..outputs).map(standard).collect();
-        if options.p == 1.0 {
-            share_unit(&mut scalings, options, notes);
+        if options.p < 2.0 || data.classes.is_some() {
+            share_unit(
+                &mut scalings,
+                data.classes.is_none() && (options.lam, options.scale) == (Lam::Auto, Scale::Auto),
+                notes,
+            );
         }
         let scatter = pooled
             .scatter
             .iter()
             .zip(&scalings)
             .map(|(root, s)| (root / s.unit).powi(2) / weight_unit);
-        let rows = || {
+        let rows = |k| {
             (0..len)
-                .map(|point| Row { point, weight: weights[point], y: means[(point, 0)] })
+                .map(|point| Row { point, weight: weights[point], y: means[(point, k)] })
                 .collect()
         };
-        let terms = || Terms::new(loss, rows(), &bounds(data, clean, pooled, loss)?, scalings[0]);
+        let terms = |k| Terms::new(loss, rows(k), &bounds(data, clean, pooled, loss)?, scalings[k]);
         return Ok(Targets {
             values: Mat::from_fn(len, outputs, |i, k| scalings[k].apply(means[(i, k)])),
             scatter: scatter.collect(),
-            terms: needs_terms(data, options).then(terms).transpose()?,
+            terms: (0..outputs)
+                .filter(|_| needs_terms(data, options))
+                .map(terms)
+                .collect::<Result<_>>()?,
             scalings,
         });
     }
@@ -79,8 +87,14 @@ pub fn targets(
             });
         }
     }
-    let rows: Vec<Row> =
-        pooled.rows.iter().map(|row| Row { weight: row.weight / weight_unit, ..*row }).collect();
+    let Rows { points, weights: shares, values: ys } = &pooled.rows;
+    let rows_of = |k| {
+        (0..points.len())
+            .map(|i| Row { point: points[i], weight: shares[i], y: ys[(i, k)] })
+            .collect::<Vec<_>>()
+    };
+    // Only classes have several targets here, and their losses have one scaling.
+    let rows = rows_of(0);
     let guesses = || rows.iter().map(|row| (loss.guess(row.y), row.weight));
     let center = quantile(guesses(), 0.5).unwrap_or(0.0);
     let spread =
@@ -97,21 +111,23 @@ pub fn targets(
         }
         _ => anchor(Scaling { center, unit: unit.unwrap_or(0.0) }),
     };
-    let mut values = Mat::zeros(len, 1);
-    for (row, (guess, weight)) in rows.iter().zip(guesses()) {
-        values[(row.point, 0)] +=
-            weight / weights[row.point] * scaling.apply(guess).clamp(-3.0, 3.0);
+    let (mut values, mut terms) = (Mat::zeros(len, outputs), Vec::new());
+    for k in 0..outputs {
+        let rows = rows_of(k);
+        for row in &rows {
+            values[(row.point, k)] +=
+                row.weight / weights[row.point] * scaling.apply(loss.guess(row.y)).clamp(-3.0, 3.0);
+        }
+        terms.push(Terms::new(loss, rows, &bounds(data, clean, pooled, loss)?, scaling)?);
     }
-    let terms = Terms::new(loss, rows, &bounds(data, clean, pooled, loss)?, scaling)?;
-    Ok(Targets { scalings: vec![scaling], values, scatter: vec![0.0], terms: Some(terms) })
+    Ok(Targets { scalings: vec![scaling; outputs], values, scatter: vec![0.0; outputs], terms })
 }
 
 /// Targets that share neurons also share a penalty, so their units matter. They keep their own,
 /// unless the fit is free to choose and the largest would drown the rest.
-fn share_unit(scalings: &mut [Scaling], options: &Options, notes: &mut Vec<String>) {
+fn share_unit(scalings: &mut [Scaling], is_free: bool, notes: &mut Vec<String>) {
     const WIDEST_RATIO: f64 = 3.0;
     let largest = scalings.iter().map(|scaling| scaling.unit).fold(0.0, f64::max);
-    let is_free = (options.lam, options.scale) == (Lam::Auto, Scale::Auto);
     if is_free && scalings.iter().any(|scaling| WIDEST_RATIO * scaling.unit < largest) {
         notes.push("The targets differ in size, so each was scaled to the spread of the first; lam and the objective refer to those.".into());
     } else {

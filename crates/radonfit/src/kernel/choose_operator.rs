@@ -1,15 +1,18 @@
 //! Chooses the operator or its length by leave-one-out on a pilot sample, and checks the choice at
 //! full size.
 
+use std::sync::Arc;
+
 use radonfit_numerics::Job;
 
 use super::choose_lam::{self, Chosen};
 use super::method::Kind;
 use super::setting::Setting;
+use crate::inputs::{Prepared, Sample, Stretch};
 use crate::operator::Penalty;
 use crate::select::penalty::{Candidates, MARGIN, candidates};
 use crate::select::{Trial, best};
-use crate::{Lam, Result};
+use crate::{Lam, Options, Result};
 
 /// The lengths to compare, as powers of 2 times the usual one.
 const OCTAVES: [i32; 9] = [0, -1, 1, -2, 2, -3, 3, -4, -5];
@@ -65,43 +68,78 @@ pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
 
 /// The candidates from best to worst.
 fn rank(setting: &Setting, job: &Job) -> Result<Vec<Candidate>> {
-    // Across points this near to a plane, an unpenalised slope would be fitted to rounding.
-    const THIN: f64 = 1e-3;
     let Setting { prepared, options, .. } = setting;
-    let (penalties, margin) = match candidates(prepared, options, setting.pilot_len())? {
-        Candidates::Operators(all) => (all, MARGIN),
-        Candidates::Lengths(usual) => (
-            OCTAVES.map(|octave| usual.with_length(usual.length * 2f64.powi(octave))).to_vec(),
-            MARGIN / 10.0,
-        ),
-    };
     let is_whole = setting.pilot_len() == prepared.sample.len();
-    if let [penalty] = &penalties[..]
-        && (matches!(options.lam, Lam::Fixed(_)) || is_whole || setting.kind == Kind::Line)
-    {
-        return Ok(vec![Candidate {
-            penalty: penalty.clone(),
-            trials: Vec::new(),
-            error: f64::INFINITY,
-        }]);
+    match candidates(prepared, options, setting.pilot_len())? {
+        Candidates::Operators(mut all)
+            if all.len() == 1
+                && (matches!(options.lam, Lam::Fixed(_))
+                    || is_whole
+                    || setting.kind == Kind::Line) =>
+        {
+            Ok(vec![Candidate { penalty: all.remove(0), trials: Vec::new(), error: f64::INFINITY }])
+        }
+        _ => Pilot::new(prepared, options, job)?.rank(job),
+    }
+}
+
+/// The sample on which choices are compared, under the squared loss.
+pub struct Pilot<'a> {
+    setting: Setting<'a>,
+    sample: Sample,
+}
+
+impl<'a> Pilot<'a> {
+    pub fn new(prepared: &'a Prepared, options: &'a Options, job: &Job) -> Result<Self> {
+        let setting = Setting::new(prepared, options, job)?;
+        Ok(Self { sample: prepared.sample.select(&setting.pilot()), setting })
     }
 
-    job.stage("trying a sample");
-    let pilot = prepared.sample.select(&setting.pilot());
-    let inner = if penalties.len() > 1 { job.serial() } else { job.silent() };
-    let results = job.map(penalties.iter().enumerate(), |(position, penalty)| {
-        let problem = setting.problem(&pilot, penalty, &inner)?;
-        let trials = choose_lam::try_pilot(setting, &problem, &inner)?;
-        job.advance(1.0 / penalties.len() as f64);
+    fn judge(&self, sample: &Sample, penalty: &Penalty, job: &Job) -> Result<Candidate> {
+        // Across points this near to a plane, an unpenalised slope would be fitted to rounding.
+        const THIN: f64 = 1e-3;
+        let problem = self.setting.problem(sample, penalty, job)?;
+        let trials = choose_lam::try_pilot(&self.setting, &problem, job)?;
         let least = best(&trials)
             .filter(|_| problem.basis.thinnest > THIN || penalty.operator.has_length());
-        let error = least.map_or(f64::INFINITY, |trial| trial.error);
-        Ok((
-            error * (1.0 + margin).powi(position as i32),
-            Candidate { penalty: penalty.clone(), trials, error },
-        ))
-    })?;
-    let mut ranked = results.into_iter().collect::<Result<Vec<_>>>()?;
-    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(ranked.into_iter().map(|(_, candidate)| candidate).collect())
+        Ok(Candidate {
+            penalty: penalty.clone(),
+            error: least.map_or(f64::INFINITY, |trial| trial.error),
+            trials,
+        })
+    }
+
+    fn rank(&self, job: &Job) -> Result<Vec<Candidate>> {
+        let Setting { prepared, options, .. } = self.setting;
+        let (penalties, margin) = match candidates(prepared, options, self.setting.pilot_len())? {
+            Candidates::Operators(all) => (all, MARGIN),
+            Candidates::Lengths(usual) => (
+                OCTAVES.map(|octave| usual.with_length(usual.length * 2f64.powi(octave))).to_vec(),
+                MARGIN / 10.0,
+            ),
+        };
+        job.stage("trying a sample");
+        let inner = if penalties.len() > 1 { job.serial() } else { job.silent() };
+        let results = job.map(penalties.iter().enumerate(), |(position, penalty)| {
+            let candidate = self.judge(&self.sample, penalty, &inner)?;
+            job.advance(1.0 / penalties.len() as f64);
+            Ok((candidate.error * (1.0 + margin).powi(position as i32), candidate))
+        })?;
+        let mut ranked = results.into_iter().collect::<Result<Vec<_>>>()?;
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(ranked.into_iter().map(|(_, candidate)| candidate).collect())
+    }
+
+    /// The best of the operators, and its error.
+    pub fn leader(&self, job: &Job) -> Result<(Penalty, f64)> {
+        let Candidate { penalty, error, .. } = self.rank(job)?.swap_remove(0);
+        Ok((penalty, error))
+    }
+
+    /// The least error of an operator once the points are stretched.
+    pub fn error(&self, stretches: &[Stretch], penalty: &Penalty, job: &Job) -> Result<f64> {
+        let mut sample = self.sample.clone();
+        Stretch::all(stretches, Arc::make_mut(&mut sample.points));
+        Ok(self.judge(&sample, penalty, job)?.error)
+    }
 }

@@ -7,11 +7,11 @@
 
 mod choose_lam;
 mod choose_operator;
-mod choose_scale;
 mod dense;
 mod iterative;
 mod line;
 mod method;
+mod posterior;
 mod problem;
 mod rough;
 mod setting;
@@ -19,17 +19,19 @@ mod solver;
 
 use radonfit_numerics::Job;
 
-pub use choose_scale::prefers_equal_scales;
+pub use choose_operator::Pilot;
+pub use posterior::Posterior;
 pub use problem::Problem;
 pub use rough::RoughInverse;
 pub use solver::KernelSolver;
 
-use crate::inputs::Prepared;
+use crate::inputs::{Prepared, Sample};
 use crate::operator::Penalty;
 use crate::select::Trial;
-use crate::solver::Solved;
+use crate::solver::{Held, Solved};
 use crate::{Lam, Options, Report, Result};
 use choose_lam::Chosen;
+use iterative::HeldOut;
 use problem::Solution;
 use setting::Setting;
 
@@ -42,19 +44,29 @@ pub fn fit(
     let setting = Setting::new(prepared, options, job)?;
     let Chosen { problem, solution, curve, held_out } = choose_operator::choose(&setting, job)?;
     let penalty = problem.penalty.clone();
-    let mut solved = summarise(problem, solution);
-    if let Some(held_out) = held_out.filter(|held_out| !held_out.errors.is_empty()) {
-        solved.report.validation =
-            Some(format!("{} points held out, an eighth at a time", held_out.count));
-        solved.validation = held_out.errors;
+    let held_out = match held_out {
+        None if problem.is_iterative() => setting.hold_out_pilot(&problem, solution.lam, job)?,
+        held_out => held_out,
+    };
+    let (mut solved, values) =
+        (summarise(problem, solution, &prepared.sample), &prepared.sample.values);
+    if let Some(HeldOut { points, residuals, .. }) = held_out {
+        let entries = points.into_iter().zip(0..).collect();
+        solved.held = Held::new(entries, values.ncols(), |point, row: usize, k| {
+            values[(point, k)] - residuals[row * values.ncols() + k]
+        });
+        solved.report.validation = solved
+            .held
+            .as_ref()
+            .map(|held| format!("{} points held out, an eighth at a time", held.points.len()));
     }
-    if options.lam == Lam::Auto && solved.validation.is_empty() {
+    if options.lam == Lam::Auto && solved.held.is_none() {
         solved.report.notes.push("There are too few points to validate lam.".into());
     }
     Ok((penalty, solved, curve))
 }
 
-fn summarise(problem: Problem, solution: Solution) -> Solved {
+fn summarise(problem: Problem, solution: Solution, sample: &Sample) -> Solved {
     let tol = problem.tol();
     let (lam, a) = (solution.lam, &solution.coefficients);
     // The fitted values are K a plus a polynomial, to which a is orthogonal.
@@ -78,9 +90,15 @@ fn summarise(problem: Problem, solution: Solution) -> Solved {
         notes: Vec::from_iter(problem.basis.note()),
         ..Report::default()
     };
-    let residuals = problem.residuals(&solution);
+    let entries =
+        problem.removable(&solution).into_iter().map(|(i, b)| (problem.order[i], (i, b))).collect();
+    let held =
+        Held::new(entries, a.ncols(), |point, (i, b), k| sample.values[(point, k)] - a[(i, k)] / b);
+    let (residuals, posterior) =
+        (problem.residuals(&solution), Posterior::new(&problem, &solution));
     Solved {
-        validation: left_out.errors,
+        held,
+        posterior,
         ..Solved::new(lam, problem.into_function(solution), residuals, cost, report)
     }
 }

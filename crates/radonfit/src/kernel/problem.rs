@@ -220,6 +220,29 @@ impl Problem {
         Ok(Some(RoughInverse { inverse, basis: self.basis, order: self.order }))
     }
 
+    /// The same problem for the dense solver, and its factor in double precision.
+    pub fn factorised(self, lam: f64, job: &Job) -> Result<(Self, dense::Factor)> {
+        let Method::Dense(system) = &self.method else {
+            return self.dense(job)?.factorised(lam, job);
+        };
+        let factor = system.double_factor(&self, lam, job, 1.0)?;
+        Ok((self, factor))
+    }
+
+    /// The posterior variances at these points, given [`Self::factorised`].
+    pub fn variances(
+        &self,
+        factor: &dense::Factor,
+        lam: f64,
+        points: &Points,
+        job: &Job,
+    ) -> Result<Vec<f64>> {
+        let Method::Dense(system) = &self.method else {
+            unreachable!("only a dense problem has a factor")
+        };
+        Ok(system.variances(self, factor, lam, points, job)?)
+    }
+
     pub fn is_polynomial(&self) -> bool {
         matches!(self.method, Method::Polynomial)
     }

@@ -80,6 +80,27 @@ impl<'a> Setting<'a> {
         }
     }
 
+    /// Validates a given lam for an iterative problem: on the pilot, where that shows the same detail.
+    pub fn hold_out_pilot(
+        &self,
+        problem: &Problem,
+        lam: f64,
+        job: &Job,
+    ) -> Result<Option<HeldOut>> {
+        const WANTED: usize = 500;
+        job.stage("validating");
+        let sample = &self.prepared.sample;
+        if !self.pilot_is_cut_out() || self.pilot_len() == sample.len() {
+            return problem.hold_out(lam, WANTED, job);
+        }
+        let places = patches(&sample.points, 8 * WANTED, self.options.random_state);
+        let held_out = self
+            .problem(&sample.select(&places), &problem.penalty, job)?
+            .hold_out(lam, WANTED, job)?;
+        Ok(held_out
+            .map(|own| HeldOut { points: own.points.iter().map(|&i| places[i]).collect(), ..own }))
+    }
+
     /// A tolerance that rounding cannot meet must not steer the choice.
     pub fn trial(&self, problem: &Problem, solution: &Solution) -> Trial {
         problem.trial(solution, self.tol.max(DEFAULT_TOL))

@@ -123,7 +123,7 @@ impl Solver for KernelSolver {
                 job,
             )?;
             let solution = problem.solve_surely(lam, LeaveOut::Some, job)?;
-            return Ok(super::summarise(problem, solution));
+            return Ok(super::summarise(problem, solution, sample));
         };
         let (terms, working) =
             if lam == 0.0 { (terms.hardened(), NOMINAL_LAM) } else { (terms, lam) };

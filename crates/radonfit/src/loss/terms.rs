@@ -78,8 +78,13 @@ impl Terms {
         }
         kinks.sort_by_key(|kink| kink.point);
 
-        let slope_unit =
-            if *loss == Loss::Squared || slopes == 0.0 { unit } else { slopes / total };
+        let slope_unit = match loss {
+            // The same for every class, so that one lam serves them all.
+            Loss::Logistic => 0.5,
+            Loss::Hinge => 0.75,
+            _ if *loss == Loss::Squared || slopes == 0.0 => unit,
+            _ => slopes / total,
+        };
         for Weighted { kink, .. } in &mut kinks {
             (kink.left, kink.right) = (kink.left / slope_unit, kink.right / slope_unit);
             (kink.at, kink.rounding) =

@@ -11,21 +11,28 @@ use radonfit_numerics::{Job, Points, job};
 
 use super::Model;
 use crate::budget::Budget;
-use crate::inputs::Scaling;
+use crate::classes::probabilities;
+use crate::inputs::{Scaling, unwarp_derivatives, warp_points};
 use crate::{Loss, Polynomial, Result, Table, Watcher};
 
 /// What to compute for each row and target. Derivatives are by the input columns, in their units;
 /// those by a column of text are NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Quantity {
-    /// One number.
+    /// One number; for a classifier, the probability of each class.
     Value,
-    /// One number: `f` itself, which under the logistic and Poisson losses is not the prediction.
+    /// One number: `f` itself, before the link of the logistic or Poisson loss, and before any clamp.
+    /// For a classifier it is the log-odds of each class, or of the second of two; so are derivatives.
     Raw,
     /// A number for each input column. At a kink, its slopes are averaged or one is taken.
     Gradient,
     /// A number for each pair of input columns; NaN at a training point where the kernel has none.
     Hessian,
+    /// One number, at `p = 2` with the squared loss: the standard deviation of `f`, without the noise.
+    Std,
+    /// One number for the whole row: 1 if it lies outside the training data, and else 0.
+    Outside,
 }
 
 /// The result of evaluating a model on a table.
@@ -41,6 +48,26 @@ pub struct Prediction {
 }
 
 impl Model {
+    /// For a classifier, the most probable class of each row of a prediction, unless an input was missing.
+    pub fn most_probable(&self, probabilities: &Prediction) -> Vec<Option<&str>> {
+        let labels = self.outputs();
+        let best = |row: &[f64]| {
+            (0..row.len())
+                .rev()
+                .max_by(|&a, &b| row[a].total_cmp(&row[b]))
+                .filter(|&k| !row[k].is_nan())
+        };
+        probabilities
+            .values
+            .chunks(labels.len())
+            .map(|row| Some(labels[best(row)?].as_str()))
+            .collect()
+    }
+
+    pub(super) fn clamped(&self, target: usize, value: f64) -> f64 {
+        self.0.limits.get(target).map_or(value, |&[least, most]| value.clamp(least, most))
+    }
+
     /// The value of each target for each row.
     pub fn predict(&self, table: &Table) -> Result<Prediction> {
         self.evaluate_unwatched(table, Quantity::Value)
@@ -68,14 +95,56 @@ impl Model {
         n_threads: Option<NonZero<usize>>,
         watcher: &mut Watcher<'_>,
     ) -> Result<Prediction> {
+        let mut prediction = match quantity {
+            Quantity::Std => {
+                job::run(f64::MAX, n_threads, watcher, |job| self.deviations(table, job))?
+            }
+            Quantity::Outside => {
+                job::run(f64::MAX, n_threads, watcher, |job| self.outside(table, job))?
+            }
+            _ => self.differentiate(table, quantity, n_threads, watcher)?,
+        };
+        let (outputs, values) = (self.0.targets.len(), &mut prediction.values);
+        match quantity {
+            Quantity::Value if self.0.classes.is_some() => {
+                std::mem::take(values).chunks(outputs).for_each(|odds| probabilities(odds, values))
+            }
+            _ if self.0.limits.is_empty() => {}
+            Quantity::Value => values
+                .iter_mut()
+                .enumerate()
+                .for_each(|(index, value)| *value = self.clamped(index % outputs, *value)),
+            Quantity::Gradient | Quantity::Hessian if !values.is_empty() => {
+                let free = self.differentiate(table, Quantity::Value, n_threads, watcher)?.values;
+                let derivatives = values.len() / free.len();
+                for (index, entry) in
+                    values.iter_mut().enumerate().filter(|(_, entry)| !entry.is_nan())
+                {
+                    let index = index / derivatives;
+                    *entry *= f64::from(self.clamped(index % outputs, free[index]) == free[index]);
+                }
+            }
+            _ => {}
+        }
+        Ok(prediction)
+    }
+
+    /// The function or its derivatives, with no clamp and no probabilities.
+    fn differentiate(
+        &self,
+        table: &Table,
+        quantity: Quantity,
+        n_threads: Option<NonZero<usize>>,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<Prediction> {
         let (parts, rows) = (&self.0, table.rows());
         let order = match quantity {
-            Quantity::Value | Quantity::Raw => 0,
             Quantity::Gradient => 1,
             Quantity::Hessian => 2,
+            _ => 0,
         };
-        let link =
-            Some(&parts.options.loss).filter(|loss| loss.has_link() && quantity != Quantity::Raw);
+        let link = Some(&parts.options.loss)
+            .filter(|loss| loss.has_link() && quantity != Quantity::Raw && parts.classes.is_none());
         // A link's results are in the user's units already.
         let targets = if link.is_some() { &[Scaling::IDENTITY][..] } else { &parts.targets };
         let mut notes = Vec::new();
@@ -144,14 +213,29 @@ impl Model {
         link: Option<&Loss>,
         job: &Job,
     ) -> Mat<f64> {
+        let (warps, mut warped) = (&self.0.inputs.warps, Cow::Borrowed(points));
+        if !warps.is_empty() {
+            warp_points(warps, warped.to_mut());
+        }
+        let (order, dim, target) = (polynomials.len() - 1, points.dim(), self.0.targets[0]);
+        let lowest = if link.is_some() {
+            0
+        } else if warps.is_empty() {
+            order
+        } else {
+            order.min(1)
+        };
         let of_order = |order: usize| {
-            let mut result = polynomials[order].evaluate(points.matrix());
-            self.0.remainder.add(points, order, &mut result, job);
+            if order < lowest {
+                return Mat::new();
+            }
+            let mut result = polynomials[order].evaluate(warped.matrix());
+            self.0.remainder.add(&warped, order, &mut result, job);
             result
         };
-        let (order, dim, target) = (polynomials.len() - 1, points.dim(), self.0.targets[0]);
-        let Some(link) = link else { return of_order(order) };
-        let parts: Vec<Mat<f64>> = (0..=order).map(of_order).collect();
+        let mut parts: Vec<Mat<f64>> = (0..=order).map(of_order).collect();
+        unwarp_derivatives(warps, points, &mut parts[1..]);
+        let Some(link) = link else { return parts.swap_remove(order) };
         let outer: Vec<[f64; 3]> =
             parts[0].col(0).iter().map(|f| link.predict(target.center + target.unit * f)).collect();
         let slope = |i: usize, axis: usize| target.unit * parts[1][(i, axis)];

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Model, Remainder};
-use crate::Loss;
+use crate::{Classes, Loss};
 
 const DIGITS: usize = 6;
 
@@ -44,7 +44,11 @@ impl Model {
                 + &terms.map(|j| term(slopes[j], &variables[j], false)).collect::<String>()
         };
 
-        let (mut text, dim, targets) = (String::new(), variables.len(), &self.report().targets);
+        let (mut text, dim, targets) = (
+            String::new(),
+            variables.len(),
+            self.classes().map_or(self.outputs(), Classes::scored),
+        );
         let activation = network.penalty.operator.name(1.0);
         for (k, offset) in neurons.offsets.iter().enumerate() {
             let direction = &neurons.directions[k * dim..][..dim];
@@ -56,6 +60,7 @@ impl Model {
             (polynomial.values(&origin, 1).ok()?, polynomial.gradient().values(&origin, 1).ok()?);
         for (t, target) in targets.iter().enumerate() {
             let left = match self.options().loss {
+                _ if self.classes().is_some() => format!("log_odds({})", quoted(target)),
                 Loss::Logistic => format!("logit({})", quoted(target)),
                 Loss::Poisson => format!("ln({})", quoted(target)),
                 _ => quoted(target),

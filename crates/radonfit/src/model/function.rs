@@ -24,9 +24,25 @@ pub enum Remainder {
     Spline(Spline),
     Profiles(Profiles),
     Network(Network),
+    /// One for each target.
+    Each(Vec<Remainder>),
 }
 
 impl Function {
+    /// Functions of one target each, on the same points, as one.
+    pub fn stacked(all: Vec<Self>) -> Self {
+        let (polynomials, remainders): (Vec<_>, Vec<_>) =
+            all.into_iter().map(|own| (own.polynomial, own.remainder)).unzip();
+        let networks = remainders
+            .iter()
+            .map(|own| if let Remainder::Network(network) = own { Some(network) } else { None });
+        let remainder = match networks.collect::<Option<Vec<_>>>() {
+            Some(networks) => Remainder::Network(Network::side_by_side(&networks)),
+            None => Remainder::Each(remainders),
+        };
+        Self { polynomial: Polynomial::stacked(&polynomials), remainder }
+    }
+
     /// The values at the points, target after target.
     pub fn values(&self, points: &Points, job: &Job) -> Result<Vec<f64>, Stopped> {
         let blocks = job.map(
@@ -57,6 +73,14 @@ impl Remainder {
             Self::Spline(spline) => spline.add(points, order, result),
             Self::Profiles(profiles) => profiles.add(points, order, result),
             Self::Network(network) => network.add(points, order, result),
+            Self::Each(all) => {
+                let width = result.ncols() / all.len();
+                for (k, own) in all.iter().enumerate() {
+                    let mut part = result.subcols(k * width, width).to_owned();
+                    own.add(points, order, &mut part, job);
+                    result.subcols_mut(k * width, width).copy_from(part);
+                }
+            }
         }
     }
 
@@ -67,6 +91,17 @@ impl Remainder {
                 Some(points.div_ceil(points.div_ceil(sum.len().max(1 << 20))))
             }
             Self::Profiles(_) => Some(1024),
+            Self::Each(all) => all[0].block(points, order),
+            _ => None,
+        }
+    }
+
+    /// The training points, if it keeps them.
+    pub fn centers(&self, dim: usize) -> Option<Points> {
+        match self {
+            Self::KernelSum(sum) => Points::new(sum.len(), dim, sum.centers().to_vec()),
+            Self::Spline(spline) => Points::new(spline.knots.len(), dim, spline.knots.clone()),
+            Self::Each(all) => all[0].centers(dim),
             _ => None,
         }
     }
@@ -78,6 +113,7 @@ impl Remainder {
             Self::KernelSum(sum) => sum.len(),
             Self::Profiles(profiles) => profiles.len(),
             Self::Network(network) => network.len(),
+            Self::Each(all) => all.iter().map(Self::terms).sum(),
         }
     }
 
@@ -89,6 +125,11 @@ impl Remainder {
             Self::Spline(spline) => spline.is_consistent(dim, outputs),
             Self::Profiles(profiles) => outputs == 1 && profiles.is_consistent(dim),
             Self::Network(network) => network.is_consistent(dim, outputs),
+            Self::Each(all) => {
+                outputs > 1
+                    && all.len() == outputs
+                    && all.iter().all(|own| own.is_consistent(dim, 1))
+            }
         }
     }
 }

@@ -1,5 +1,7 @@
 //! A fitted model: the input map, a polynomial, and the part that the penalty shaped.
 
+mod band;
+mod doubt;
 mod evaluate;
 mod formula;
 mod function;
@@ -12,6 +14,7 @@ mod spline;
 use radonfit_numerics::Points;
 use serde::{Deserialize, Serialize};
 
+pub use band::{Band, Miss};
 pub use evaluate::{Prediction, Quantity};
 pub use function::{Function, Remainder};
 pub use kernel_sum::KernelSum;
@@ -19,8 +22,9 @@ pub use network::{Network, Neurons};
 pub use profiles::Profiles;
 pub use spline::{Spline, taylor};
 
-use crate::inputs::{InputMap, Prepared, Scaling};
-use crate::{InputKind, Options, Polynomial, Report, Result, Table};
+use crate::inputs::{InputMap, Scaling};
+use crate::kernel::Posterior;
+use crate::{Classes, InputKind, Options, Polynomial, Report, Result, Table};
 
 /// A fitted function from rows of a table to one or more targets.
 ///
@@ -31,38 +35,69 @@ pub struct Model(Box<Parts>);
 
 /// The field names are those of the model file: see `docs/model-file.md` before changing one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Parts {
-    options: Options,
-    report: Report,
-    inputs: InputMap,
-    targets: Vec<Scaling>,
-    polynomial: Polynomial,
-    remainder: Remainder,
+pub(crate) struct Parts {
+    pub options: Options,
+    pub report: Report,
+    pub inputs: InputMap,
+    pub targets: Vec<Scaling>,
+    pub polynomial: Polynomial,
+    pub remainder: Remainder,
+    #[serde(default)]
+    pub classes: Option<Classes>,
+    /// For each target, or for none.
+    #[serde(default)]
+    pub limits: Vec<[f64; 2]>,
+    #[serde(default)]
+    pub bands: Vec<Band>,
+    #[serde(default)]
+    pub posterior: Option<Posterior>,
 }
 
 impl TryFrom<Parts> for Model {
     type Error = &'static str;
+
     fn try_from(parts: Parts) -> Result<Self, Self::Error> {
         let (dim, outputs) = (parts.inputs.dim(), parts.targets.len());
+        let has_points = |posterior: &Posterior| {
+            parts
+                .remainder
+                .centers(dim)
+                .is_some_and(|centers| posterior.is_consistent(centers.len(), dim, outputs))
+        };
         let consistent = outputs > 0
-            && parts.report.targets.len() == outputs
-            && !parts.inputs.columns.is_empty()
+            && parts
+                .classes
+                .as_ref()
+                .map_or(parts.report.targets.len(), |classes| classes.scored().len())
+                == outputs
+            && parts
+                .classes
+                .as_ref()
+                .is_none_or(|classes| classes.labels.len() > 1 && parts.limits.is_empty())
+            && parts.inputs.is_consistent()
             && parts.polynomial.is_consistent(dim, outputs)
-            && parts.remainder.is_consistent(dim, outputs);
-        if consistent { Ok(Self(Box::new(parts))) } else { Err("the sizes of its parts disagree") }
+            && parts.remainder.is_consistent(dim, outputs)
+            && [parts.limits.len(), parts.bands.len()].iter().all(|len| [0, outputs].contains(len))
+            && parts.limits.iter().all(|[least, most]| least <= most)
+            && parts.bands.iter().all(Band::is_consistent)
+            && parts.posterior.as_ref().is_none_or(has_points);
+        if consistent { Ok(Self::new(parts)) } else { Err("the sizes of its parts disagree") }
     }
 }
 
 impl Model {
-    pub(crate) fn new(
-        options: Options,
-        prepared: &Prepared,
-        function: Function,
-        report: Report,
-    ) -> Self {
-        let (inputs, targets) = (prepared.inputs.clone(), prepared.targets.clone());
-        let Function { polynomial, remainder } = function;
-        Self(Box::new(Parts { options, report, inputs, targets, polynomial, remainder }))
+    pub(crate) fn new(parts: Parts) -> Self {
+        Self(Box::new(parts))
+    }
+
+    /// The classes, if this is a classifier.
+    pub fn classes(&self) -> Option<&Classes> {
+        self.0.classes.as_ref()
+    }
+
+    /// What each of a row's predictions stands for: a target, or a class.
+    pub fn outputs(&self) -> &[String] {
+        self.classes().map_or(&self.0.report.targets, |classes| &classes.labels)
     }
 
     /// The options that the fit was given.
@@ -99,7 +134,7 @@ impl Model {
 
     /// The unpenalised part of the model, in the user's units.
     pub fn polynomial(&self) -> Polynomial {
-        self.0.polynomial.unscaled(&self.feature_scalings(), &self.0.targets)
+        self.0.polynomial.unscaled(&self.feature_scalings(), &self.0.inputs.warps, &self.0.targets)
     }
 
     /// At `p = 1`, the neurons in the user's units, costliest first.
@@ -119,8 +154,12 @@ impl Model {
 
     /// The features of the training points in the user's units, if the model keeps them.
     pub(crate) fn training_points(&self) -> Option<Points> {
-        let Remainder::KernelSum(sum) = &self.0.remainder else { return None };
-        Some(self.unscaled(Points::new(sum.len(), self.0.inputs.dim(), sum.centers().to_vec())?))
+        let mut points = self.0.remainder.centers(self.0.inputs.dim())?;
+        for (axis, warp) in &self.0.inputs.warps {
+            (0..points.len())
+                .for_each(|i| points.point_mut(i)[*axis] = warp.invert(points.point(i)[*axis]));
+        }
+        Some(self.unscaled(points))
     }
 
     /// Likewise those of the complete rows of a table.

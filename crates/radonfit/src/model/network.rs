@@ -42,6 +42,25 @@ impl Network {
         self.offsets.len()
     }
 
+    /// The neurons of networks with one target each.
+    pub fn side_by_side(all: &[&Self]) -> Self {
+        let joined =
+            |part: fn(&Self) -> &Vec<f64>| all.iter().flat_map(|own| part(own)).copied().collect();
+        let padded = |(target, a): (usize, f64)| {
+            (0..all.len()).map(move |other| if other == target { a } else { 0.0 })
+        };
+        let outer = all
+            .iter()
+            .enumerate()
+            .flat_map(|(target, own)| own.coefficients.iter().map(move |&a| (target, a)));
+        Self {
+            penalty: all[0].penalty.clone(),
+            directions: joined(|own| &own.directions),
+            offsets: joined(|own| &own.offsets),
+            coefficients: outer.flat_map(padded).collect(),
+        }
+    }
+
     /// The outer weights, with a row for each neuron.
     pub fn outer(&self) -> MatRef<'_, f64> {
         columns(&self.coefficients, self.coefficients.len() / self.len().max(1)).transpose()

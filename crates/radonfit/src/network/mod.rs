@@ -164,7 +164,7 @@ impl Solver for NetworkSolver {
         if self.problem.is_line() {
             return Ok(());
         }
-        self.descent.adopt(self.problem.import(&best.folds[0].function), job)
+        self.descent.adopt(self.problem.import(best.folds[0].function.as_ref()), job)
     }
 
     fn starts_from_samples(&self) -> bool {

@@ -193,8 +193,10 @@ impl Problem {
     }
 
     /// The neurons of a network on the same features, for a warm start.
-    pub fn import(&self, function: &Function) -> Vec<Neuron> {
-        let Remainder::Network(network) = &function.remainder else { return Vec::new() };
+    pub fn import(&self, function: Option<&Function>) -> Vec<Neuron> {
+        let Some(Function { remainder: Remainder::Network(network), .. }) = function else {
+            return Vec::new();
+        };
         let center = &self.center;
         let neuron = |(k, direction): (usize, &[f64])| {
             let mut plane =

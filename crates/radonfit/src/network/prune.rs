@@ -105,7 +105,7 @@ impl NetworkSolver {
     fn descent_from(
         &self,
         problem: Arc<Problem>,
-        function: &Function,
+        function: Option<&Function>,
         lam: f64,
         job: &Job,
     ) -> Result<Descent> {
@@ -123,7 +123,7 @@ impl NetworkSolver {
             let (lam, points) = (fold.lam.max(LEAST_LAM), sample.points.select(&fold.held));
             let problem = Arc::new(self.part(&sample.without(&fold.held), &inner)?);
             let (mut descent, mut fits) =
-                (self.descent_from(problem, &fold.function, lam, &inner)?, Vec::new());
+                (self.descent_from(problem, fold.function.as_ref(), lam, &inner)?, Vec::new());
             for &size in sizes {
                 descent.trim(size, lam, &inner)?;
                 let shrunk = descent.state.clone();
@@ -133,7 +133,7 @@ impl NetworkSolver {
                     let function = descent.problem.export(state, &inner)?;
                     fits.push(FoldFit {
                         predictions: function.values(&points, &inner)?,
-                        function,
+                        function: None,
                         held: fold.held.clone(),
                         lam,
                     });
@@ -172,7 +172,7 @@ impl NetworkSolver {
         let Some(&least) = sizes.last() else { return Ok(minimiser) };
         job.stage("pruning");
         let (mut size, mut is_relaxed, mut validation) = (least, false, None);
-        if let Some(validated) = &minimiser.held_out {
+        if let Some(validated) = &minimiser.folds {
             let rival = if most == Choice::Auto { validated.error } else { f64::INFINITY };
             let Some(chosen) = smallest_good(self.candidates(validated, &sizes, job)?, rival)
             else {
@@ -180,16 +180,17 @@ impl NetworkSolver {
             };
             (size, is_relaxed, validation) = (chosen.size, chosen.is_relaxed, Some(chosen.best));
         }
-        let mut descent = self.descent_from(self.problem.clone(), &minimiser.function, lam, job)?;
+        let mut descent =
+            self.descent_from(self.problem.clone(), Some(&minimiser.function), lam, job)?;
         descent.trim(size, lam, job)?;
         let working = (lam * if is_relaxed { RELAXED } else { 1.0 }).max(LEAST_LAM);
         descent.refit(working, &POLISH, job)?;
         descent.reweigh(working, 0.0, job)?;
         let state = descent.exact(Vec::new(), working, job)?;
 
+        let sample = &self.problem.sample;
         let objective = |solved: &Solved| {
-            let fitted = &self.problem.sample.values - &solved.residuals;
-            self.problem.sample.loss(&radonfit_numerics::dense::flatten(fitted.as_ref())).0
+            sample.totals(&(&sample.values - &solved.residuals)).iter().sum::<f64>()
                 + lam * solved.cost[0]
         };
         let floor = objective(&minimiser) * (1.0 - minimiser.report.gap.unwrap_or(1.0));
@@ -201,7 +202,7 @@ impl NetworkSolver {
         ));
         let mut solved = self.solved(minimiser.lam, &state, report, job)?;
         solved.report.gap = Some((1.0 - floor / objective(&solved)).max(0.0));
-        Ok(solved.validated(validation, &self.problem.sample))
+        Ok(solved.validated(validation))
     }
 }
 

@@ -139,6 +139,7 @@ pub fn catalogue() -> Vec<Entry> {
     });
     let others = [
         ["bessel:ALPHA", "(1 + w^2)^(ALPHA/2)", "Bessel potential", "none", "above 1/ALPHA"],
+        ["tension", "w (1 + w^2)^0.5", "a rounded step", "0", "any"],
         ["exponential", "1 + w^2", "exp(-|t|)", "none", "any"],
         [
             "integrated:GAMMA:NAME",

@@ -65,6 +65,9 @@ impl Operator {
     /// `γ = 3`: the kernel `−r⁵` and a quadratic trend.
     pub const QUINTIC: Self = Self(Kind::Laplacian(3.0));
 
+    /// `ω √(1 + ω²)`, the spline in tension: [`Self::CUBIC`] over short distances and [`Self::LINEAR`] over
+    /// long ones, with a constant.
+    pub const TENSION: Self = Self(Kind::Shaped { base: Base::Bessel(1.0), integration: 1.0 });
     /// The highest order. Beyond it double precision resolves too few points to be of use.
     pub(crate) const MAX_ORDER: f64 = 8.0;
 
@@ -200,6 +203,7 @@ impl FromStr for Operator {
         let mut parts = text.splitn(3, ':');
         match (parts.next(), parts.next().map(str::parse), parts.next()) {
             (Some("gaussian"), None, _) => Ok(Self(Kind::Gaussian)),
+            (Some("tension"), None, _) => Ok(Self::TENSION),
             (Some("exponential"), None, _) => Ok(Self::shaped(Base::Bessel(2.0))),
             (Some("laplacian"), Some(Ok(order)), None) => Self::laplacian(order),
             (Some("bessel"), Some(Ok(alpha)), None) => {
@@ -236,6 +240,7 @@ impl fmt::Display for Operator {
                 Some((name, _)) => f.write_str(name),
                 None => write!(f, "laplacian:{order}"),
             },
+            _ if *self == Self::TENSION => f.write_str("tension"),
             Kind::Shaped { base, integration } => {
                 if *integration > 0.0 {
                     write!(f, "integrated:{integration}:")?;

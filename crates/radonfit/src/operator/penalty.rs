@@ -51,6 +51,11 @@ impl Penalty {
         })
     }
 
+    /// A saved penalty with what its file does not hold.
+    pub fn restored(&self) -> Self {
+        Self { null_order: self.operator.null_order(), ..self.clone() }
+    }
+
     pub fn with_length(&self, length: f64) -> Self {
         Self { length, ..self.clone() }
     }

@@ -1,5 +1,6 @@
 //! The options of a fit. Each parses from the text that Python and the command line use for it.
 
+mod clamp;
 mod lam;
 
 use std::fmt;
@@ -8,9 +9,10 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use clamp::Clamp;
 pub use lam::Lam;
 
-use crate::{Error, Loss, Operator, Result};
+use crate::{ClassWeight, Error, Loss, Operator, Result};
 
 /// What to fit and how. The defaults need no tuning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +42,12 @@ pub struct Options {
     pub max_nodes: Option<u64>,
     /// The largest relative residual, duality gap or sampling error that counts as converged.
     pub tol: Option<f64>,
+    /// The range to which predictions are held. The fit itself is not changed.
+    #[serde(default)]
+    pub clamp: Option<Clamp>,
+    /// For classes, factors on their rows' weights. Probabilities are those of the weighted rows.
+    #[serde(default)]
+    pub class_weight: Option<ClassWeight>,
     /// What to do about missing and infinite values.
     pub missing: Missing,
     /// The seed of validation samples, of directions, and of the search for neurons.
@@ -64,6 +72,8 @@ impl Default for Options {
             max_neurons: None,
             max_nodes: None,
             tol: None,
+            clamp: None,
+            class_weight: None,
             missing: Missing::Error,
             random_state: 0,
             n_threads: None,
@@ -96,6 +106,14 @@ impl Options {
         if self.lam == Lam::Fixed(0.0) && (self.max_neurons.is_some() || self.max_nodes.is_some()) {
             return Err(Error::bad_option("lam", 0, "above 0 for max_neurons and max_nodes"));
         }
+        if (self.p, self.scale) == (1.0, Scale::Warped) {
+            return Err(Error::bad_option(
+                "scale",
+                "warped",
+                "another, such as learned, at p = 1: neurons are affine in the columns",
+            ));
+        }
+        self.clamp.map_or(Ok(()), Clamp::check)?;
         self.loss.check()?;
         self.lam.check(&self.loss)?;
         match &self.operator {
@@ -196,14 +214,18 @@ keyword_option!(
 );
 
 keyword_option!(
-    /// How columns of numbers are scaled. Indicators of categories are always 0 or 1.
+    /// How columns of numbers are scaled. Indicators of categories are 0 or 1, unless they are learned.
     Scale, "scale":
-    /// `Standard`, or `None` where validation finds that two or three columns are coordinates.
+    /// At `p = 2` with lam and the length left free, the one that validation favours; else `Standard`.
     Auto = "auto",
     /// Distances are taken in the user's units.
     None = "none",
     /// Each column is divided by its standard deviation.
-    Standard = "standard"
+    Standard = "standard",
+    /// Each column and each category gets a scale that is learned from the data.
+    Learned = "learned",
+    /// As `Learned`, and each column of numbers also gets a smooth rising warp. Not at `p = 1`.
+    Warped = "warped"
 );
 
 keyword_option!(

@@ -80,7 +80,15 @@ impl Basis {
             format!("{terms} polynomial terms on {len} points")
         })?;
         let axes = flatten(axes.as_ref());
-        let frame = Polynomial { center, axes, rank, order, outputs: 0, coefficients: Vec::new() };
+        let frame = Polynomial {
+            center,
+            axes,
+            rank,
+            order,
+            outputs: 0,
+            coefficients: Vec::new(),
+            warping: None,
+        };
         let weighted = |rows: Range<usize>| {
             let design = frame.design(points.matrix().get(rows.clone(), ..));
             Mat::from_fn(rows.len(), design.ncols(), |i, j| {
@@ -112,6 +120,11 @@ impl Basis {
 
     pub fn at_points(&self) -> MatRef<'_, f64> {
         Mat::as_ref(&self.values)
+    }
+
+    /// The polynomials at other points.
+    pub fn at(&self, points: &Points) -> Mat<f64> {
+        product(self.frame.design(points.matrix()).as_ref(), self.to_monomials.as_ref())
     }
 
     /// The same polynomials with the points in another order.

@@ -3,14 +3,16 @@
 mod basis;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use faer::{Mat, MatRef};
+use radonfit_numerics::Points;
 use radonfit_numerics::dense::{flatten, product};
 use serde::{Deserialize, Serialize};
 
 pub use basis::Basis;
 
-use crate::inputs::Scaling;
+use crate::inputs::{Scaling, Warp, unwarp_derivatives, warp_points};
 use crate::{Error, Result};
 
 const MAX_TERMS: usize = 20_000;
@@ -18,7 +20,8 @@ const MAX_TERMS: usize = 20_000;
 /// A polynomial in the features, with one value for each target.
 ///
 /// It is held in coordinates `t = (x − center) · axes` in which the training data are white, so
-/// it keeps its digits far from the origin.
+/// it keeps its digits far from the origin. Under [`crate::Scale::Warped`] it is a polynomial in the
+/// warped features, but still takes the features themselves.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Polynomial {
     center: Vec<f64>,
@@ -30,7 +33,12 @@ pub struct Polynomial {
     outputs: usize,
     /// For each output, a coefficient for each of [`monomials`].
     coefficients: Vec<f64>,
+    /// For a model with warps: the scaling of each feature, and the warps that follow it.
+    #[serde(skip)]
+    warping: Option<Arc<Warping>>,
 }
+
+type Warping = (Vec<Scaling>, Vec<(usize, Warp)>);
 
 /// The monomials of degree below `order` in `rank` variables, lowest degree first.
 /// Each is the ascending list of its factors.
@@ -62,6 +70,12 @@ impl Polynomial {
         self.outputs
     }
 
+    /// The outputs of polynomials in one frame, together.
+    pub(crate) fn stacked(all: &[Self]) -> Self {
+        let coefficients = all.iter().flat_map(|own| &own.coefficients).copied().collect();
+        Self { outputs: all.len(), coefficients, ..all[0].clone() }
+    }
+
     /// The highest degree that a term may have.
     pub fn degree(&self) -> usize {
         self.order.saturating_sub(1)
@@ -69,21 +83,47 @@ impl Polynomial {
 
     /// The value for each target at each of `rows` points, which are given one after another.
     pub fn values(&self, points: &[f64], rows: usize) -> Result<Vec<f64>> {
-        if rows.checked_mul(self.dim()) != Some(points.len()) {
-            return Err(Error::Shape(format!("the polynomial takes {} features", self.dim())));
-        }
-        let points = MatRef::from_row_major_slice(points, rows, self.dim());
-        Ok(flatten(self.evaluate(points).transpose()))
+        let refusal = || Error::Shape(format!("the polynomial takes {} features", self.dim()));
+        let points = Points::new(rows, self.dim(), points.to_vec()).ok_or_else(refusal)?;
+        Ok(flatten(self.evaluate(self.warped(points).1.matrix()).transpose()))
     }
 
     /// The value at the origin, for each target.
     pub fn intercept(&self) -> Vec<f64> {
-        flatten(self.evaluate(Mat::zeros(1, self.dim()).as_ref()).as_ref())
+        flatten(self.evaluate(self.warped(Points::zeros(1, self.dim())).1.matrix()).as_ref())
     }
 
     /// The gradient at the origin, target after target.
     pub fn slopes(&self) -> Vec<f64> {
-        self.gradient().intercept()
+        let (scaled, warped) = self.warped(Points::zeros(1, self.dim()));
+        let mut slopes = [self.gradient().evaluate(warped.matrix())];
+        let Some((scalings, warps)) = self.warping.as_deref() else {
+            return flatten(slopes[0].as_ref());
+        };
+        unwarp_derivatives(warps, &scaled, &mut slopes);
+        slopes[0]
+            .row(0)
+            .iter()
+            .zip(scalings.iter().cycle())
+            .map(|(slope, scaling)| slope / scaling.unit)
+            .collect()
+    }
+
+    /// The points before and after their warps.
+    fn warped(&self, mut points: Points) -> (Points, Points) {
+        let Some((scalings, warps)) = self.warping.as_deref() else {
+            return (Points::default(), points);
+        };
+        for i in 0..points.len() {
+            points
+                .point_mut(i)
+                .iter_mut()
+                .zip(scalings)
+                .for_each(|(x, scaling)| *x = scaling.apply(*x));
+        }
+        let scaled = points.clone();
+        warp_points(warps, &mut points);
+        (scaled, points)
     }
 
     fn axes(&self) -> MatRef<'_, f64> {
@@ -147,7 +187,15 @@ impl Polynomial {
     }
 
     /// The same function with its inputs and outputs in the units that these scalings start from.
-    pub(crate) fn unscaled(&self, inputs: &[Scaling], outputs: &[Scaling]) -> Self {
+    pub(crate) fn unscaled(
+        &self,
+        inputs: &[Scaling],
+        warps: &[(usize, Warp)],
+        outputs: &[Scaling],
+    ) -> Self {
+        let warping = (!warps.is_empty()).then(|| Arc::new((inputs.to_vec(), warps.to_vec())));
+        let inputs =
+            if warping.is_some() { &vec![Scaling::IDENTITY; inputs.len()] } else { inputs };
         let center = inputs.iter().zip(&self.center).map(|(s, c)| s.center + s.unit * c).collect();
         let axes = Mat::from_fn(self.dim(), self.rank, |i, j| self.axes()[(i, j)] / inputs[i].unit);
         let known = self.coefficients();
@@ -155,7 +203,7 @@ impl Polynomial {
             known[(term, k)] * outputs[k].unit + if term == 0 { outputs[k].center } else { 0.0 }
         });
         let (axes, coefficients) = (flatten(axes.as_ref()), flatten(coefficients.as_ref()));
-        Self { center, axes, coefficients, ..*self }
+        Self { center, axes, coefficients, warping, ..*self }
     }
 
     /// Whether the sizes agree with each other and with a model of this shape.

@@ -7,8 +7,9 @@ use crate::inputs::Prepared;
 use crate::operator::Penalty;
 use crate::select::Trial;
 use crate::solver::Solved;
-use crate::{Choice, Lam, Loss, Options, Parity, Scale};
+use crate::{Choice, Lam, Loss, Options, Parity};
 
+#[derive(Clone, Copy)]
 pub struct Account<'a> {
     pub options: &'a Options,
     pub prepared: &'a Prepared,
@@ -31,18 +32,15 @@ impl Account<'_> {
     /// For each target, the loss of the sample's points.
     fn losses(&self, solved: &Solved) -> Vec<f64> {
         let sample = &self.prepared.sample;
-        if sample.terms.is_some() {
-            return vec![sample.loss((&sample.values - &solved.residuals).col_as_slice(0)).0];
-        }
-        sample.squares(&solved.residuals)
+        sample.totals(&(&sample.values - &solved.residuals))
     }
 
     /// The root of a sum over the targets, in the user's loss for each unit of the sample's weight.
     /// Roots are scaled, not squares, so that nothing overflows unless the result does.
     fn root(&self, parts: impl Iterator<Item = f64>) -> f64 {
         let targets = &self.prepared.targets;
-        // A network's targets are all measured in the unit of the first.
-        let unit = |k: usize| targets[if self.options.p == 1.0 { 0 } else { k }].unit;
+        // Below p = 2 all targets are measured in the unit of the first.
+        let unit = |k: usize| targets[if self.options.p < 2.0 { 0 } else { k }].unit;
         let roots = parts.enumerate().map(|(k, part)| part.sqrt() * unit(k));
         roots.fold(0.0, f64::hypot) * self.prepared.loss_ratio().sqrt()
     }
@@ -111,8 +109,7 @@ impl Account<'_> {
                 Choice::Auto => penalty.length * inputs.unit,
             }),
             parity: (options.p < 2.0).then_some(parity),
-            scale: if options.scale == Scale::Auto { Scale::Standard } else { options.scale }
-                .to_string(),
+            scale: options.scale.to_string(),
             loss: options.loss.to_string(),
             rows: self.prepared.rows,
             points: sample.len(),
@@ -125,7 +122,10 @@ impl Account<'_> {
             seminorm: self.seminorm(solved),
             spread: errors(&sample.losses_of_best_constant(), self.len()),
             training_error: errors(&losses, self.len()),
-            validation_error: errors(&solved.validation, 1.0),
+            validation_error: errors(
+                &solved.held.as_ref().map_or(Vec::new(), |held| held.errors(sample)),
+                1.0,
+            ),
             sampling_error: in_units(solved.report.sampling_error),
             sampling_tol: in_units(solved.report.sampling_tol),
             notes,

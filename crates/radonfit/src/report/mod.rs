@@ -1,12 +1,14 @@
 //! What a fit chose, how well it did, and what it did to the data.
 
 mod account;
+mod importance;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub use account::Account;
+pub use importance::importance;
 
 use crate::Parity;
 use crate::loss::interior::VIOLATION_TOL;
@@ -20,10 +22,19 @@ pub struct CurvePoint {
     pub error: f64,
 }
 
+/// How much one input column matters.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Importance {
+    /// Its name.
+    pub column: String,
+    /// The mean square change of the model when that column is shuffled, as a share of all columns'.
+    pub share: f64,
+}
+
 /// The account of one fit.
 ///
 /// There is an error for each target: the weighted root mean square residual under the squared
-/// loss, and the weighted mean loss under any other.
+/// loss, and the weighted mean loss under any other. A classifier has one: its log loss.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -35,7 +46,7 @@ pub struct Report {
     pub length: Option<f64>,
     /// Below `p = 2`, the parity of its activation.
     pub parity: Option<Parity>,
-    /// How the columns of numbers were scaled: `standard` or `none`.
+    /// How the columns of numbers were scaled: `standard`, `none`, `learned` or `warped`.
     pub scale: String,
     /// The name of the loss, with its parameter.
     pub loss: String,
@@ -49,6 +60,12 @@ pub struct Report {
     pub features: usize,
     /// The names of the targets.
     pub targets: Vec<String>,
+    /// For a classifier, the labels of its classes.
+    #[serde(default)]
+    pub classes: Vec<String>,
+    /// For each input column; empty for one linear system with a given lam.
+    #[serde(default)]
+    pub importance: Vec<Importance>,
     /// The weight of the penalty.
     pub lam: f64,
     /// The option that led to it.
@@ -65,6 +82,9 @@ pub struct Report {
     pub training_error: Vec<f64>,
     /// The error on points that were left out; empty if there was no validation.
     pub validation_error: Vec<f64>,
+    /// For a classifier, the share of those points whose class it finds.
+    #[serde(default)]
+    pub validation_accuracy: Option<f64>,
     /// How points were left out.
     pub validation: Option<String>,
     /// At `p = 2` with the squared loss, the trace of the smoother.
@@ -154,7 +174,7 @@ impl fmt::Display for Rounded {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut line = |label: &str, text: String| writeln!(f, "{label:<18}{text}");
+        let mut line = |label: &str, text: String| writeln!(f, "{label:<20}{text}");
         let details = [
             self.parity.map(|parity| parity.to_string()),
             self.length.map(|length| format!("length {}", Rounded(length))),
@@ -178,6 +198,7 @@ impl fmt::Display for Report {
         };
         line("lam", format!("{}{origin}", Rounded(self.lam)))?;
         let (measure, baseline) = match self.loss.as_str() {
+            _ if !self.classes.is_empty() => ("log loss", "a constant's log loss"),
             "squared" => ("RMSE", "standard deviation"),
             _ => ("loss", "a constant's mean loss"),
         };
@@ -190,6 +211,23 @@ impl fmt::Display for Report {
             if let (Some(error), Some(method)) = (of(&self.validation_error), &self.validation) {
                 line(&format!("validation {measure}"), format!("{error} ({method})"))?;
             }
+        }
+        if !self.classes.is_empty() {
+            let accuracy = self
+                .validation_accuracy
+                .map(|share| format!(", {:.1}% right in validation", 100.0 * share));
+            line("classes", format!("{}{}", self.classes.len(), accuracy.unwrap_or_default()))?;
+        }
+        let mut ranked: Vec<&Importance> =
+            self.importance.iter().filter(|own| own.share >= 0.005).collect();
+        ranked.sort_by(|a, b| b.share.total_cmp(&a.share));
+        if self.importance.len() > 1 && !ranked.is_empty() {
+            let shares: Vec<String> = ranked
+                .iter()
+                .take(8)
+                .map(|own| format!("{:?} {:.0}%", own.column, 100.0 * own.share))
+                .collect();
+            line("importance", shares.join(", "))?;
         }
         if let Some(error) = self.sampling_error {
             line("sampling error", format!("about {}", Rounded(error)))?;

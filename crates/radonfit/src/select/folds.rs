@@ -26,8 +26,11 @@ pub struct Validated {
     pub lam: f64,
     pub curve: Vec<Trial>,
     pub best: Option<Best>,
+    /// Every lam that was tried, and how it did.
+    pub tried: Vec<(f64, Best)>,
 }
 
+#[derive(Clone)]
 pub struct Best {
     /// The mean loss of the held-out points, and the same for the bulk of them.
     pub error: f64,
@@ -41,7 +44,8 @@ pub struct Best {
 pub struct FoldFit {
     pub held: Vec<usize>,
     pub lam: f64,
-    pub function: Function,
+    /// Kept only at the best lam.
+    pub function: Option<Function>,
     pub predictions: Vec<f64>,
 }
 
@@ -61,21 +65,6 @@ impl Best {
     /// Whether the error is below `other` by this share of the bulk.
     pub fn beats(&self, other: f64, share: f64) -> bool {
         self.error < other - share * self.bulk
-    }
-
-    /// The mean loss for each target.
-    pub fn errors(&self, sample: &Sample) -> Vec<f64> {
-        if sample.terms.is_some() {
-            return vec![self.error];
-        }
-        let (mut squares, mut weight) = (vec![0.0; sample.values.ncols()], 0.0);
-        for fold in &self.folds {
-            let held = sample.select(&fold.held);
-            let own = held.squares(&held.residuals(&fold.predictions));
-            squares.iter_mut().zip(own).for_each(|(total, own)| *total += own);
-            weight += held.weights.iter().sum::<f64>();
-        }
-        squares.into_iter().map(|squares| squares / weight).collect()
     }
 }
 
@@ -122,7 +111,7 @@ impl<'a> Folds<'a> {
             let function =
                 if is_first { solver.approach(lam, &inner) } else { solver.follow(lam, &inner) }?;
             let predictions = function.values(&self.sample.points.select(held), &inner)?;
-            Ok(FoldFit { held: held.clone(), lam, function, predictions })
+            Ok(FoldFit { held: held.clone(), lam, function: Some(function), predictions })
         })?;
         Ok(Best::new(self.sample, fits.into_iter().collect::<Result<_>>()?, self.method.clone()))
     }
@@ -165,9 +154,11 @@ pub fn cross_validate(
         folds.solvers.iter_mut().try_for_each(|(solver, _)| solver.learn_from(best, job))?;
     }
     match given {
-        Some(lam) => {
-            Ok(Validated { lam, curve: Vec::new(), best: Some(folds.attempt(lam, true, job)?) })
-        }
+        Some(lam) => Ok(Validated {
+            lam,
+            best: Some(folds.attempt(lam, true, job)?),
+            ..Validated::default()
+        }),
         None => follow_path(&mut folds, first, whole.step(), rough.best.is_some(), job),
     }
 }
@@ -185,6 +176,9 @@ fn follow_path(
         let latest = folds.attempt(lam, false, job)?;
         job.advance(1.0 / 16.0);
         validated.curve.push(Trial { lam, error: latest.error, freedom: 0.0 });
+        let mut light = latest.clone();
+        light.folds.iter_mut().for_each(|fold| fold.function = None);
+        validated.tried.push((lam, light));
         if latest.beats(last_gain.1, 0.01) {
             last_gain = (index, latest.error);
         }

@@ -4,6 +4,7 @@ pub mod bound;
 pub mod folds;
 pub mod penalty;
 pub mod pilot;
+pub mod scale;
 pub mod threshold;
 
 use rand::rngs::ChaCha8Rng;

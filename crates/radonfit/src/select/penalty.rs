@@ -54,7 +54,14 @@ pub fn candidates(prepared: &Prepared, options: &Options, points: usize) -> Resu
         (Choice::Auto, _) if options.p < 2.0 => vec![Operator::RELU],
         (Choice::Auto, _) => splines(sample.points.dim(), points),
     };
-    operators.into_iter().map(penalty).collect::<Result<_>>().map(Candidates::Operators)
+    let suggested =
+        prepared.suggested.clone().filter(|_| options.operator == Choice::Auto && options.p == 2.0);
+    suggested
+        .into_iter()
+        .map(Ok)
+        .chain(operators.into_iter().map(penalty))
+        .collect::<Result<_>>()
+        .map(Candidates::Operators)
 }
 
 fn splines(dim: usize, points: usize) -> Vec<Operator> {

@@ -15,7 +15,14 @@ const DEVIATIONS: f64 = 1.345;
 const NORMAL_MEDIAN: f64 = 0.674_49;
 
 pub fn huber_threshold(data: &Dataset, options: &Options, job: &Job) -> Result<f64> {
-    let options = Options { p: 2.0, loss: Loss::Absolute, lam: Lam::Auto, ..options.clone() };
+    let options = Options {
+        p: 2.0,
+        loss: Loss::Absolute,
+        lam: Lam::Auto,
+        max_neurons: None,
+        max_nodes: None,
+        ..options.clone()
+    };
     let (prepared, settings) = (prepare(data, &options, job)?, Settings::new(&options));
     job.stage("measuring the noise");
     let sample = pilot(&prepared.sample, 800, settings.seed);

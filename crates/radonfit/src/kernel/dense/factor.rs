@@ -189,6 +189,14 @@ impl Factor {
         Ok(result)
     }
 
+    /// `yᵀ B y` for each column `y`.
+    pub fn quadratic_forms(&self, mut values: Mat<f64>, job: &Job) -> Result<Vec<f64>, Stopped> {
+        let (mut free, anchored) = values.as_mut().split_at_row_mut(self.columns.nrows());
+        add_product(free.rb_mut(), -1.0, self.lagrange(), anchored.as_ref());
+        self.substitute(free.rb_mut(), false, job)?;
+        Ok(free.as_ref().col_iter().map(|column| column.squared_norm_l2()).collect())
+    }
+
     /// Replaces `x` by `L⁻¹ x`, or by `M⁻¹ x` if `and_back`.
     fn substitute(&self, x: MatMut<'_, f64>, and_back: bool, job: &Job) -> Result<(), Stopped> {
         let (triangle, below) = self.columns.get(.., 2 * self.anchors..).split_at_row(self.coarse);

@@ -12,6 +12,7 @@ mod factor;
 mod order;
 mod refine;
 mod sketch;
+mod variance;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -128,7 +129,13 @@ impl System {
         single.transpose()?.flatten().map_or_else(|| self.double_factor(problem, lam, job, 0.0), Ok)
     }
 
-    fn double_factor(&self, problem: &Problem, lam: f64, job: &Job, share: f64) -> Result<Factor> {
+    pub fn double_factor(
+        &self,
+        problem: &Problem,
+        lam: f64,
+        job: &Job,
+        share: f64,
+    ) -> Result<Factor> {
         let (len, outputs) = problem.values.shape();
         require_memory::<f64>(len, outputs, self.budget, job)?;
         // Rounding can leave the matrix indefinite. A shift cures that, and refinement undoes it.

@@ -19,7 +19,9 @@ pub struct HeldOut {
     pub freedom: f64,
     /// About the least relative residual that rounding would leave in a solution.
     pub rounding: f64,
-    pub count: usize,
+    /// The points by their places as they were given, and their residuals, point after point.
+    pub points: Vec<usize>,
+    pub residuals: Vec<f64>,
 }
 
 impl System {
@@ -54,16 +56,20 @@ impl System {
             let mut kept = weights.clone();
             held.iter().for_each(|&i| kept[i] = 0.0);
             let (job, mut squares, mut largest) = (job.serial(), Vec::new(), 0f64);
+            let mut residuals = vec![0.0; held.len() * outputs];
             let smoother = Smoother::new(&inverse, kept, lam - inside, &job)?;
-            for values in (0..outputs).map(|k| problem.values.col_as_slice(k)) {
+            for (k, values) in (0..outputs).map(|k| (k, problem.values.col_as_slice(k))) {
                 let fit = smoother.predict(&inverse, values, &job)?;
+                held.iter()
+                    .enumerate()
+                    .for_each(|(row, &i)| residuals[row * outputs + k] = values[i] - fit[i]);
                 squares.push(
                     held.iter().map(|&i| weights[i] * (values[i] - fit[i]).powi(2)).sum::<f64>(),
                 );
                 let size = |values: &[f64]| radonfit_numerics::dense::norm(values);
                 largest = largest.max(size(&inverse.apply(&fit, &job)?) / size(values));
             }
-            Ok((squares, held.iter().map(|&i| weights[i]).sum::<f64>(), held.len(), largest))
+            Ok((squares, held.iter().map(|&i| weights[i]).sum::<f64>(), held, largest, residuals))
         })?;
         let folds = folds.into_iter().collect::<Result<Vec<_>>>()?;
         let weight: f64 = folds.iter().map(|fold| fold.1).sum();
@@ -76,7 +82,8 @@ impl System {
             errors: (0..outputs).filter(|_| weight > 0.0).map(error).collect(),
             freedom: resolved.sum::<f64>() / len as f64,
             rounding: 2.0 * self.shift(len) * folds[0].3,
-            count: folds.iter().map(|fold| fold.2).sum(),
+            points: folds.iter().flat_map(|fold| &fold.2).map(|&i| problem.order[i]).collect(),
+            residuals: folds.into_iter().flat_map(|fold| fold.4).collect(),
         })
     }
 }

@@ -21,9 +21,9 @@ fn problem(operator: &str, dim: usize, outputs: usize, seed: u64) -> Problem {
         0 => rng.random_range(-1.0..1.0),
         _ => (i / dim / 6usize.pow((i % dim) as u32) % 6) as f64 / 3.0,
     };
-    let points = Points::new(len, dim, (0..len * dim).map(coordinate).collect()).unwrap().into();
+    let points = Points::new(len, dim, (0..len * dim).map(coordinate).collect()).unwrap();
     let values = Mat::from_fn(len, outputs, |_, _| rng.random_range(-1.0..1.0));
-    let sample = Sample { points, weights: vec![1.0; len], values, terms: None };
+    let sample = Sample::squared(points, vec![1.0; len], values);
     let penalty = Penalty::new(operator.parse().unwrap(), Parity::Auto, &sample).unwrap();
     Problem::new(&sample, &penalty, Budget(None), &Job::default()).unwrap()
 }

@@ -1,5 +1,7 @@
 //! A k-d tree that orders points from coarse to fine, and finds their nearest neighbours.
 
+mod summary;
+
 use std::ops::Range;
 
 use crate::Points;

@@ -1,0 +1,98 @@
+//! Smooth, rising changes of one coordinate.
+
+use faer::Mat;
+use radonfit_numerics::Points;
+use serde::{Deserialize, Serialize};
+
+/// What learning does to one coordinate.
+#[derive(Clone)]
+pub enum Stretch {
+    Scale(f64),
+    Warp(Warp),
+}
+
+impl Stretch {
+    pub fn apply(&self, u: f64) -> f64 {
+        match self {
+            Self::Scale(scale) => scale * u,
+            Self::Warp(warp) => warp.apply(u),
+        }
+    }
+
+    /// Applies one to each axis.
+    pub fn all(stretches: &[Self], points: &mut Points) {
+        for i in 0..points.len() {
+            points
+                .point_mut(i)
+                .iter_mut()
+                .zip(stretches)
+                .for_each(|(u, stretch)| *u = stretch.apply(*u));
+        }
+    }
+}
+
+/// `slope · u + shift + Σ height · asinh((u − at) / width)`. Each bend spreads out the values near
+/// `at`, and draws in those far from it as a logarithm would.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Warp {
+    pub slope: f64,
+    pub shift: f64,
+    pub width: f64,
+    /// Pairs of `at` and `height`.
+    pub bends: Vec<[f64; 2]>,
+}
+
+impl Warp {
+    pub fn apply(&self, u: f64) -> f64 {
+        let bent = self.bends.iter().map(|[at, height]| height * ((u - at) / self.width).asinh());
+        self.slope * u + self.shift + bent.sum::<f64>()
+    }
+
+    /// The first and the second derivative.
+    pub fn derivatives(&self, u: f64) -> [f64; 2] {
+        self.bends.iter().fold([self.slope, 0.0], |[first, second], [at, height]| {
+            let root = (u - at).hypot(self.width);
+            [first + height / root, second - height * (u - at) / root.powi(3)]
+        })
+    }
+
+    pub fn invert(&self, warped: f64) -> f64 {
+        let mut place = 0f64;
+        for halvings in 0..62 {
+            place += (32.0 * 0.5f64.powi(halvings)).copysign(warped - self.apply(place.sinh()));
+        }
+        place.sinh()
+    }
+}
+
+/// Puts each of these axes through its warp.
+pub fn warp_points(warps: &[(usize, Warp)], points: &mut Points) {
+    for (axis, warp) in warps {
+        (0..points.len())
+            .for_each(|i| points.point_mut(i)[*axis] = warp.apply(points.point(i)[*axis]));
+    }
+}
+
+/// Turns derivatives by the warped coordinates of `points` into those by their own. `orders` holds
+/// the gradients, and then perhaps the Hessians: a column for each target and each tuple of axes.
+pub fn unwarp_derivatives(warps: &[(usize, Warp)], points: &Points, orders: &mut [Mat<f64>]) {
+    let (dim, Some((gradients, hessians))) = (points.dim(), orders.split_first_mut()) else {
+        return;
+    };
+    for (axis, warp) in warps {
+        for i in 0..points.len() {
+            let [first, second] = warp.derivatives(points.point(i)[*axis]);
+            for start in (0..gradients.ncols()).step_by(dim) {
+                for hessians in &mut *hessians {
+                    for other in 0..dim {
+                        hessians[(i, (start + axis) * dim + other)] *= first;
+                        hessians[(i, (start + other) * dim + axis)] *= first;
+                    }
+                    hessians[(i, (start + axis) * dim + axis)] +=
+                        gradients[(i, start + axis)] * second;
+                }
+                gradients[(i, start + axis)] *= first;
+            }
+        }
+    }
+}

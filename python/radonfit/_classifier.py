@@ -1,0 +1,150 @@
+"""The scikit-learn classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from ._estimator import Array, RadonEstimator, per_row
+from ._tables import as_inputs, target_names
+
+
+class RadonClassifier(ClassifierMixin, RadonEstimator):
+    """A classifier with calibrated probabilities, for two classes or many.
+
+    It fits each class's indicator as :class:`RadonRegressor` would, and turns those scores into
+    log-odds by a calibration on held-out rows. It has the regressor's parameters and attributes,
+    with these differences.
+
+    Parameters
+    ----------
+    loss : {"squared", "logistic", "hinge"}, default="squared"
+        The loss of the scores. "squared" is the fastest, and lets the classes share their work.
+    class_weight : "balanced" or dict, optional
+        Factors on the weights of each class's rows. Probabilities are those of the weighted rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from radonfit import RadonClassifier
+    >>> X = np.linspace(0, 3, 60)[:, None]
+    >>> model = RadonClassifier().fit(X, np.where(abs(X[:, 0] - 1.5) < 0.5, "in", "out"))
+    >>> model.predict([[1.5], [2.8]]).tolist()
+    ['in', 'out']
+    """
+
+    def __init__(
+        self,
+        p: float = 2.0,
+        *,
+        operator: str | Callable[[float], float] = "auto",
+        length: float | str = "auto",
+        parity: str = "auto",
+        lam: float | str = "auto",
+        loss: str = "squared",
+        scale: str = "auto",
+        solver: str = "auto",
+        max_neurons: int | str | None = None,
+        max_nodes: int | None = None,
+        tol: float | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        missing: str = "error",
+        random_state: int | np.random.RandomState | None = 0,
+        n_threads: int | None = None,
+        memory_limit: float | str | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.p = p
+        self.operator = operator
+        self.length = length
+        self.parity = parity
+        self.lam = lam
+        self.loss = loss
+        self.scale = scale
+        self.solver = solver
+        self.max_neurons = max_neurons
+        self.max_nodes = max_nodes
+        self.tol = tol
+        self.class_weight = class_weight
+        self.missing = missing
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.memory_limit = memory_limit
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to labels of shape (n_samples,). A weight of k means k copies of the row."""
+        inputs = as_inputs(X)
+        if y is None:
+            raise ValueError("RadonClassifier requires y to be passed, but the target y is None")
+        labels = column_or_1d(y, warn=True)
+        # Missing labels go to the core, which names their row or drops it.
+        is_numeric = labels.dtype.kind in "biuf"
+        is_known = (
+            labels == labels
+            if labels.dtype != object
+            else np.array([isinstance(label, str | Integral) for label in labels], dtype=bool)
+        )
+        known = labels[is_known]
+        assert_all_finite(known, input_name="y")
+        check_classification_targets(known)
+        classes = np.unique(known)
+        cells: Any
+        if is_numeric:
+            cells = labels.astype(np.float64)
+            if len(np.unique(cells[is_known])) < len(classes):
+                raise ValueError(
+                    "the labels are too large to tell apart as numbers; give them as text"
+                )
+        else:
+            cells = (
+                [str(label) if ok else None for label, ok in zip(labels, is_known, strict=True)],
+                True,
+            )
+        data = {
+            "inputs": inputs,
+            "targets": [(target_names(y, 1)[0], cells)],
+            "classify": True,
+            "weights": per_row(sample_weight, "sample_weight", len(labels)),
+            "lower": None,
+            "upper": None,
+        }
+        self._fit(data, () if len(classes) == 2 else (len(classes),))
+        self.classes_ = classes
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the most probable class of each row."""
+        odds = self.decision_function(X)
+        return np.take(self.classes_, odds.argmax(1) if odds.ndim == 2 else (odds > 0).astype(int))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each of ``classes_``, of shape (n_samples, n_classes)."""
+        return self._values(X, "value").reshape(-1, len(self.classes_))
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the log-odds of the second of two classes, or else the logit of each class."""
+        return self._evaluate(X, "raw")
+
+    def _own_options(self) -> dict[str, Any]:
+        weights: Any = self.class_weight
+        if isinstance(weights, Mapping):
+            weights = {_name(label): weight for label, weight in weights.items()}
+        elif weights is not None and not isinstance(weights, str):
+            raise TypeError(f'class_weight is {weights!r}, but it must be "balanced" or a dict')
+        return {"class_weight": weights}
+
+
+def _name(label: Any) -> str:
+    return str(int(label) if isinstance(label, bool | np.bool_) else label)
