@@ -38,8 +38,19 @@ pub fn norm(vector: &[f64]) -> f64 {
 }
 
 /// `target += scale · source`.
+#[inline]
 pub fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
-    target.iter_mut().zip(source).for_each(|(t, s)| *t += scale * s);
+    #[inline(always)]
+    fn add(target: &mut [f64], scale: f64, source: &[f64]) {
+        for (target, source) in target.iter_mut().zip(source) {
+            *target += scale * source;
+        }
+    }
+    if target.len() <= 32 {
+        add(target, scale, source)
+    } else {
+        vectorized!(|_simd| add(target, scale, source))
+    }
 }
 
 /// A slice as a matrix of one column.

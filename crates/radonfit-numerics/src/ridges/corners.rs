@@ -17,8 +17,7 @@ use crate::{Job, Stopped};
 const PAD: usize = 16;
 /// More arguments than this would leave the cache, so they are computed again for each pass.
 const MOST_KEPT: usize = 4 << 20;
-/// The tasks of a pass, if the arguments are kept and if not.
-const PIECES: [usize; 2] = [4, 32];
+const MOST_PIECES: usize = 32;
 
 /// A bank of ridges over fixed points, with the workspace for its two passes.
 pub struct CornerBank<'a> {
@@ -46,7 +45,8 @@ impl<'a> CornerBank<'a> {
         let blocks = (len * padded).div_ceil(48 << 10).next_multiple_of(2).max(1);
         let block = len.div_ceil(blocks).max(64);
         let keeps_all = len * padded <= MOST_KEPT;
-        let piece = block * len.div_ceil(block).div_ceil(PIECES[usize::from(!keeps_all)]).max(1);
+        let piece =
+            block * len.div_ceil(block).div_ceil((len / 1000 * 2).clamp(2, MOST_PIECES)).max(1);
         let room = padded * if keeps_all { piece } else { block };
         Ok(Self {
             points,

@@ -297,7 +297,7 @@ impl Descent {
         peaks.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
         // An optimum needs fewer neurons than there are points.
         let room = (self.problem.len() * self.problem.outputs() + 64).saturating_sub(neurons.len());
-        peaks.truncate(room.min(64 + neurons.len() / 4));
+        peaks.truncate(room.min(64 + neurons.len() / 10));
         peaks
             .iter_mut()
             .for_each(|peak| peak.weight = gain * (peak.weight - lam.copysign(peak.weight)));

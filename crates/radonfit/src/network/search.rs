@@ -36,7 +36,9 @@ pub fn peaks(
     job: &Job,
 ) -> Result<Vec<Neuron>, Stopped> {
     let (count, lam, width, own) = match effort {
-        Effort::Round { lam, width } => (STARTS.max(neurons.len() * 2 / 5), lam, width, &[][..]),
+        Effort::Round { lam, width } => {
+            ((STARTS + neurons.len() * 3 / 10) / 16 * 16, lam, width, &[][..])
+        }
         Effort::Proof => (3 * STARTS, f64::INFINITY, 0.0, neurons),
     };
     let broad = BROAD.min(detail(problem, neurons));
@@ -50,19 +52,19 @@ pub fn peaks(
         return Ok(peaks);
     }
     // Once there is a network, most of what it lacks lies near what it has.
-    let near = (count / 2).min(2 * neurons.len());
+    let near = (count * 4 / 5).min(2 * neurons.len());
     // Shapes other than ReLU have only their nearby offsets tried.
     let mut peaks = random_starts(problem, pull, count - near, problem.shape.is_some(), rng);
     place(problem, pull, &mut peaks, job)?;
     // Climbing gathers the starts on a few peaks, so it waits until they need it.
-    if 2 * peaks.iter().filter(|peak| peak.weight.abs() > 1.3 * lam).count() > count {
+    if 2 * peaks.iter().filter(|peak| peak.weight.abs() > 1.3 * lam).count() > count - near / 2 {
         return Ok(peaks);
     }
-    peaks.extend((0..near).map(|_| shaken(&neurons[rng.random_range(0..neurons.len())], rng)));
     if problem.has_corners() {
-        climb(problem, pull, &mut peaks, 5.0 * broad, 4, job)?;
+        climb(problem, pull, &mut peaks, 2.5 * broad, 4, job)?;
     }
-    climb(problem, pull, &mut peaks, width.max(broad), 16, job)?;
+    peaks.extend((0..near).map(|_| shaken(&neurons[rng.random_range(0..neurons.len())], rng)));
+    climb(problem, pull, &mut peaks, width.max(broad), 22, job)?;
     peaks.extend_from_slice(own);
     if width < broad {
         climb(problem, pull, &mut peaks, width.max(narrow), 8, job)?;
@@ -84,7 +86,7 @@ pub fn peaks(
 
 /// The neuron with its plane moved at random, by about 20 degrees.
 fn shaken(neuron: &Neuron, rng: &mut ChaCha8Rng) -> Neuron {
-    let (mut neuron, size) = (neuron.clone(), 0.6 / (neuron.direction().len() as f64).sqrt());
+    let (mut neuron, size) = (neuron.clone(), 0.55 / (neuron.direction().len() as f64).sqrt());
     neuron.plane.iter_mut().for_each(|entry| *entry += rng.random_range(-size..size));
     neuron.normalise();
     neuron
