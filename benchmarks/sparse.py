@@ -44,19 +44,17 @@ def seeds() -> None:
     def spread(objectives: list[float]) -> str:
         return f"{max(objectives) / min(objectives) - 1:.3%}"
 
-    heading(
-        "The spread of the objective over 10 seeds", "table", "ours", "Adam", "ours, whole table"
-    )
+    columns = ["lam = 8", "Adam", "lam = 2", "Adam", "all columns, chosen lam"]
+    heading("The spread of the objective over 10 seeds", "table", *columns)
     for name in real_data.TABULAR:
-        (X, y), task = standardised(name), Task(name)
-        plain = partial(RadonRegressor, p=1, lam=2.0, scale="none")
+        (X, y), task, cells = standardised(name), Task(name), []
+        for lam in [8.0, 2.0]:
+            plain = partial(RadonRegressor, p=1, lam=lam, scale="none")
+            cells.append([plain(random_state=seed).fit(X, y).objective_ for seed in range(10)])
+            cells.append([weight_decay.train(X, y, lam, weight_decay.adam, s) for s in range(10)])
         whole = partial(RadonRegressor, p=1, lam=RadonRegressor(p=1).fit(task.X, task.y).lam_)
-        row(
-            name,
-            spread([plain(random_state=seed).fit(X, y).objective_ for seed in range(10)]),
-            spread([weight_decay.train(X, y, 2.0, weight_decay.adam, seed) for seed in range(10)]),
-            spread([whole(random_state=s).fit(task.X, task.y).objective_ for s in range(10)]),
-        )
+        cells.append([whole(random_state=s).fit(task.X, task.y).objective_ for s in range(10)])
+        row(name, *map(spread, cells))
 
 
 def proofs() -> None:

@@ -93,7 +93,7 @@ fn a_refusal_names_its_cause_and_damages_nothing() {
         ("fit train.csv --target y --lam -1 -o m.radon", "0 or more"),
         ("fit train.csv --target y --operator cube -o m.radon", "laplacian"),
         ("fit train.csv --target y --memory-limit 1kB -o m.radon", "memory"),
-        ("fit train.csv --target kind -o m.radon", "line 2"),
+        ("fit train.csv --target kind --target y -o m.radon", "line 2"),
         ("fit train.csv --target y -o train.csv", "is an input"),
         ("fit train.csv --target y -o nowhere/m.radon", "cannot write"),
         ("fit absent.csv --target y -o m.radon", "cannot read absent.csv"),
@@ -171,4 +171,21 @@ fn a_path_prints_a_line_and_saves_a_model_for_each_lam() {
     assert_eq!(lines, ["model,", "1,10.0", "2,0.1,"]);
     assert!(radonfit(&folder, "inspect models/2.radon").out.contains("0.1"));
     assert!(radonfit(&folder, arguments).errors.contains("not empty"));
+}
+
+#[test]
+fn error_bars_the_flag_and_the_clamp_are_columns() {
+    let folder = workspace();
+    let rows: String = (0..60).map(|i| format!("{i},{}\n", i + i * i % 7)).collect();
+    fs::write(folder.path().join("t.csv"), format!("x,y\n{rows}")).unwrap();
+    fs::write(folder.path().join("new.csv"), "x,id\n30.5,a\n,b\n500,c\n").unwrap();
+    assert_eq!(radonfit(&folder, "fit t.csv --target y --clamp -5:100 -o m.radon").status, 0);
+    let out = radonfit(&folder, "predict m.radon new.csv --interval 0.9 --std --outside").out;
+    let lines: Vec<&str> = out.lines().collect();
+    assert_eq!((lines[0], lines[2]), ("x,id,prediction,lower,upper,std,outside", ",b,,,,,"));
+    let [near, far] = [1, 3].map(|line| {
+        lines[line].split(',').skip(2).map(|cell| cell.parse().unwrap()).collect::<Vec<f64>>()
+    });
+    assert!(29.0 < near[1] && near[1] < near[0] && near[0] < near[2] && near[2] < 36.0, "{near:?}");
+    assert!(near[3] < far[3] && (near[4], far[4], far[0], far[2]) == (0.0, 1.0, 100.0, 100.0));
 }

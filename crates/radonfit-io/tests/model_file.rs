@@ -1,10 +1,12 @@
 //! The model file: round trips, damage, and files that earlier releases wrote.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use radonfit::{Choice, Lam, Model, Operator, Options};
+use radonfit::{Choice, Lam, Model, Operator, Options, Quantity};
 use radonfit_io::{
-    Dialect, Error, Roles, Sheet, from_bytes, load, save, to_bytes, write_atomically,
+    Dialect, Error, Roles, Sheet, from_bytes, load, prediction_names, save, to_bytes,
+    write_atomically,
 };
 
 fn saved(name: &str) -> std::path::PathBuf {
@@ -67,6 +69,41 @@ fn saved_files_of_each_kind_still_predict_what_they_did() {
     }
 }
 
+/// These were recorded by `radonfit predict --json`, with `--interval 0.8` and `--std` where they apply.
+#[test]
+fn saved_files_of_version_2_still_give_all_that_they_did() {
+    for kind in ["warped", "classes", "shared-network"] {
+        let model = load(&saved(&format!("version-2-{kind}.radon"))).unwrap();
+        let recorded = std::fs::read(saved(&format!("version-2-{kind}.json"))).unwrap();
+        let recorded: serde_json::Value = serde_json::from_slice(&recorded).unwrap();
+        let table = sheet("training-2.csv").inputs(&model).unwrap();
+        let deviations =
+            model.evaluate(&table, Quantity::Std, None, &mut |_| ControlFlow::Continue(()));
+        let results = [
+            (model.predict(&table), &["prediction"][..]),
+            (model.predict_interval(&table, 0.8), &["lower", "upper"]),
+            (deviations, &["std"]),
+        ];
+        let mut checked = 0;
+        for (result, kinds) in results {
+            let own = prediction_names(&model);
+            let names: Vec<String> = own
+                .iter()
+                .flat_map(|name| kinds.iter().map(|kind| name.replace("prediction", kind)))
+                .collect();
+            for (index, value) in result.iter().flat_map(|result| &result.values).enumerate() {
+                let expected = &recorded[&names[index % names.len()]][index / names.len()];
+                assert!((value - expected.as_f64().unwrap()).abs() < 1e-8, "{kind}");
+                checked += 1;
+            }
+        }
+        assert_eq!(
+            checked,
+            30 * (recorded.as_object().unwrap().len() - usize::from(kind == "classes"))
+        );
+    }
+}
+
 #[test]
 fn any_cut_or_changed_byte_is_noticed() {
     let bytes = to_bytes(&fitted(Options::default()));
@@ -82,12 +119,21 @@ fn any_cut_or_changed_byte_is_noticed() {
 
 #[test]
 fn damage_under_a_right_checksum_never_panics() {
-    let table = sheet("training.csv");
     let mut refused = 0;
-    for kind in ["kernel", "spline", "network", "profiles"] {
-        let bytes = std::fs::read(saved(&format!("version-1-{kind}.radon"))).unwrap();
-        for (position, flip) in
-            (16..bytes.len().min(3000)).flat_map(|position| [(position, 1), (position, 0x46)])
+    for kind in [
+        "1-kernel",
+        "1-spline",
+        "1-network",
+        "1-profiles",
+        "2-warped",
+        "2-classes",
+        "2-shared-network",
+    ] {
+        let table = sheet(if kind.starts_with('1') { "training.csv" } else { "training-2.csv" });
+        let bytes = std::fs::read(saved(&format!("version-{kind}.radon"))).unwrap();
+        for (position, flip) in (16..bytes.len())
+            .filter(|&position| position < 3000 || position + 300 > bytes.len())
+            .flat_map(|position| [(position, 1), (position, 0x46)])
         {
             let mut changed = bytes.clone();
             changed[position] ^= flip;
@@ -100,10 +146,18 @@ fn damage_under_a_right_checksum_never_panics() {
             let _ = (
                 model.report().to_string(),
                 model.polynomial().slopes(),
-                model.neurons(),
+                model.formula(),
                 model.grid_ranges(),
             );
-            let _ = table.inputs(&model).map(|inputs| model.hessian(&inputs));
+            let _ = table.inputs(&model).map(|inputs| {
+                let evaluate = |quantity| {
+                    model.evaluate(&inputs, quantity, None, &mut |_| ControlFlow::Continue(()))
+                };
+                (
+                    [Quantity::Hessian, Quantity::Std, Quantity::Outside].map(evaluate),
+                    model.predict_interval(&inputs, 0.5),
+                )
+            });
         }
     }
     assert!(refused > 1000);

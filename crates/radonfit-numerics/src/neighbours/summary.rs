@@ -33,7 +33,7 @@ impl Tree {
             let gap: f64 =
                 sides.map(|(a, b)| (a[0] - b[1]).max(b[0] - a[1]).max(0.0).powi(2)).sum();
             let is_inside = self.nodes[cell].range.contains(&self.nodes[node].range.start);
-            (is_inside, (size(node).sqrt() / (gap + 1e-3 * size(cell) + 1e-300)).to_bits(), node)
+            (is_inside, (size(node) / (gap + 0.01 * size(cell) + 1e-300)).to_bits(), node)
         };
         let (mut groups, mut single) = (BinaryHeap::from([urgency(0)]), Vec::new());
         while let Some((.., node)) =

@@ -10,7 +10,6 @@ use std::sync::{Arc, OnceLock};
 
 use faer::Mat;
 use radonfit_numerics::dense::chunks;
-use radonfit_numerics::multipole::MAX_DIM;
 use radonfit_numerics::neighbours::Tree;
 use radonfit_numerics::{Job, Points};
 use serde::{Deserialize, Serialize};
@@ -25,8 +24,8 @@ use crate::{Result, Solver};
 
 /// Up to this many points, all take part one by one.
 const MOST_EXACT: usize = 10_000;
-/// Above that, the points of a cell and the groups that it sees: for coordinates, and for tables.
-const CELLS: [(usize, usize); 2] = [(256, 800), (1000, 3000)];
+/// Above that, the points of a cell and the groups that it sees: in up to 2 dimensions, in 3, and in more.
+const CELLS: [(usize, usize); 3] = [(200, 800), (64, 1200), (500, 3000)];
 
 /// What a model keeps, beside its points, to give error bars.
 #[derive(Clone, Serialize, Deserialize)]
@@ -151,8 +150,7 @@ impl Posterior {
         job: &Job,
     ) -> Result<Vec<f64>> {
         job.stage("finding the error bars");
-        let ((most, count), tree) =
-            (CELLS[usize::from(centers.dim() > MAX_DIM)], Tree::new(centers));
+        let ((most, count), tree) = (CELLS[centers.dim().clamp(2, 4) - 2], Tree::new(centers));
         let mut before = vec![0.0];
         tree.order()
             .iter()

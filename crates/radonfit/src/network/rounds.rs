@@ -25,6 +25,7 @@ use crate::solver::Settings;
 /// Below this, rounding outweighs the penalty and the lasso would keep every neuron.
 pub const LEAST_LAM: f64 = 1e-8;
 const MOST_ROUNDS: usize = 200;
+const USUAL_GAP: f64 = 0.03;
 /// Above this, single points hardly roughen the loss, and the corners can sharpen faster.
 const MANY_POINTS: usize = 30_000;
 
@@ -33,7 +34,7 @@ const COLD_WIDTH: f64 = 0.3;
 const WARM_WIDTH: f64 = 0.08;
 const PATH_WIDTH: f64 = 0.04;
 /// Where each descent after the first starts.
-const RESTART_WIDTH: f64 = 0.01;
+const RESTART_WIDTH: f64 = 0.02;
 /// Below this, the neurons that are still missing gain little.
 const FINE_WIDTH: f64 = 0.004;
 /// Below this, rounds only settle the corners onto data points, and search for nothing.
@@ -129,6 +130,7 @@ impl Descent {
                 break;
             }
         }
+        self.sharpen(lam, job)?;
         Ok(())
     }
 
@@ -204,9 +206,7 @@ impl Descent {
                 (width, rounds) = (width * shrink, rounds + 1);
             }
 
-            if self.state.squares.width > 0.0 {
-                self.reweigh(lam, 0.0, job)?;
-            }
+            self.sharpen(lam, job)?;
             let peaks = self.search(Effort::Proof, job)?;
             let (latest, sharp) = self.assess(goal, &peaks, job)?;
             let (outcome, state) = match best {
@@ -222,8 +222,10 @@ impl Descent {
             };
             let (len, rank) = (self.problem.len(), self.problem.rank());
             let work = (rounds + misses) * len * (state.neurons.len() + 30) * (rank + 10);
-            let is_cheap = (rounds < 30 || rank == 1) && work < 30_000_000;
-            if goal.is_met(outcome, is_cheap) || rounds.max(misses) >= MOST_ROUNDS {
+            // A gap above the usual one shows a poor descent, which is worth some more work.
+            let is_poor = outcome.gap > USUAL_GAP && rounds < 45 && work < 400_000_000;
+            let is_cheap = (rounds < 30 || rank == 1) && work < 3_000_000;
+            if goal.is_met(outcome, is_cheap || is_poor) || rounds.max(misses) >= MOST_ROUNDS {
                 return Ok((outcome, state));
             }
             best = Some((outcome, state));
@@ -314,8 +316,26 @@ impl Descent {
 
     pub fn reweigh(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
         let terms = self.softened(width);
-        self.state.squares.width = width;
+        // What a cusp gains from passing through points shows only when it is sharp.
+        self.state.squares.width = if self.problem.has_cusps() { 0.0 } else { width };
         reweigh(&self.problem, &mut self.state, terms.as_ref(), lam, (0.01 * width).max(1e-6), job)
+    }
+
+    /// Gives the neurons their true corners, if they have rounded ones.
+    fn sharpen(&mut self, lam: f64, job: &Job) -> Result<()> {
+        let width = std::mem::take(&mut self.state.squares.width);
+        if width > 0.0 && self.problem.has_corners() {
+            let terms = self.softened(0.0);
+            reweigh(
+                &self.problem,
+                &mut self.state,
+                terms.as_ref(),
+                lam,
+                (0.01 * width).max(1e-6),
+                job,
+            )?;
+        }
+        Ok(())
     }
 
     /// The network with its best weights under the true loss.

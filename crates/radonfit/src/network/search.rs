@@ -76,7 +76,10 @@ pub fn peaks(
         peaks.extend(own);
     }
     if problem.has_cusps() {
+        // The sharper the cusp, the less a climb on rounded ones sees, so some planes skip it.
+        let unclimbed = random_starts(problem, pull, 2 * count, true, rng);
         peaks = snapped(problem, &peaks, width.max(narrow), job)?;
+        peaks.extend(snapped(problem, &unclimbed, f64::INFINITY, job)?);
         measure(problem, pull, &mut peaks, &[0.0], job)?;
     } else if width < narrow {
         place(problem, pull, &mut peaks, job)?;
@@ -109,8 +112,10 @@ pub fn snapped(
             .zip(0..)
             .filter(|(u, _)| *u < 2.0 * width)
             .collect();
-        near.sort_by(|a, b| a.0.total_cmp(&b.0));
-        near.truncate(problem.rank());
+        if near.len() > problem.rank() {
+            near.select_nth_unstable_by(problem.rank(), |a, b| a.0.total_cmp(&b.0));
+            near.truncate(problem.rank());
+        }
         let span = Mat::from_fn(neuron.plane.len(), near.len(), |j, i| {
             problem.coordinates[(near[i].1, j)]
         })
