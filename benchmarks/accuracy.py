@@ -57,14 +57,18 @@ def errors(title: str, names: list[str]) -> None:
         report = models[0].report_
         honesty = report["validation_error"] / task.all_y.std() / ours
         seconds, search = fits[0][0], fits[1][0]
-        table.append([ours, *(ours / score for score in theirs), honesty, seconds, seconds / search])
+        table.append(
+            [ours, *(ours / score for score in theirs), honesty, seconds, seconds / search]
+        )
         choice = f"{report['scale']}, {report['operator']}"
         row(name, f"{len(task.y):,}", choice, *(f"{cell:.3f}" for cell in table[-1]))
     row("geometric mean", "", "", *(f"{geometric_mean(c):.3f}" for c in zip(*table, strict=True)))
 
 
 def coverage() -> None:
-    heading("Coverage of 90% intervals", "table", "test rows", "p = 2", "p = 1", "p = 2, 8,000 rows")
+    heading(
+        "Coverage of 90% intervals", "table", "test rows", "p = 2", "p = 1", "p = 2, 8,000 rows"
+    )
     for name in [*real_data.TABULAR, *more_data.REGRESSION]:
         task = Task(name)
         if len(task.y_test) < 1000:

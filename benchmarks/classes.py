@@ -19,7 +19,9 @@ from .tables import Task
 def run() -> None:
     warnings.simplefilter("ignore")
     ours = {"default": {}, "logistic": {"loss": "logistic"}, "p = 1": {"p": 1}}
-    heading("Log loss", "table", "classes", "boosted trees", *(f"{k} ÷ that" for k in ours), "seconds")
+    heading(
+        "Log loss", "table", "classes", "boosted trees", *(f"{k} ÷ that" for k in ours), "seconds"
+    )
     table = []
     for name in [*real_data.CLASSIFICATION, *more_data.CLASSIFICATION]:
         task = Task(name)

@@ -74,14 +74,18 @@ def test_missing_labels_and_unknown_ones_are_named():
 
 def test_the_command_fits_the_same_classifier_and_keeps_labels_as_text(tmp_path):
     X, y, _ = draw(150, 3, 5)
-    frame = pd.DataFrame(X.round(4), columns=list("abc")).assign(kind=np.array(["=A1", "low", "mid"])[y])
+    frame = pd.DataFrame(X.round(4), columns=list("abc")).assign(
+        kind=np.array(["=A1", "low", "mid"])[y]
+    )
     frame.to_csv(tmp_path / "t.csv", index=False)
 
     def radonfit(arguments):
         command = [sys.executable, "-m", "radonfit", *arguments.split()]
         return subprocess.check_output(command, cwd=tmp_path, text=True)
 
-    assert "validation log loss" in radonfit("fit t.csv --target kind --class-weight low=2 -o m.radon")
+    assert "validation log loss" in radonfit(
+        "fit t.csv --target kind --class-weight low=2 -o m.radon"
+    )
     model = RadonClassifier(class_weight={"low": 2}).fit(frame[list("abc")], frame["kind"])
     columns = json.loads(radonfit("predict m.radon t.csv --json"))
     assert columns["prediction"] == model.predict(frame[list("abc")]).tolist()

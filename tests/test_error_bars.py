@@ -36,12 +36,30 @@ def affine(X):
     ("operator", "d", "n", "solver", "lam", "kernel", "trend"),
     [
         ("cubic", 1, 80, "direct", 1e-3, lambda r: r**3 / 12, affine),
-        ("thin_plate", 2, 700, "direct", 0.0, lambda r: r * r * np.log(r + (r == 0)) / 4 / np.pi, affine),
-        ("thin_plate", 2, 2500, "iterative", 0.01, lambda r: r * r * np.log(r + (r == 0)) / 4 / np.pi, affine),
+        (
+            "thin_plate",
+            2,
+            700,
+            "direct",
+            0.0,
+            lambda r: r * r * np.log(r + (r == 0)) / 4 / np.pi,
+            affine,
+        ),
+        (
+            "thin_plate",
+            2,
+            2500,
+            "iterative",
+            0.01,
+            lambda r: r * r * np.log(r + (r == 0)) / 4 / np.pi,
+            affine,
+        ),
         ("linear", 3, 300, "iterative", 0.1, lambda r: -r / 4, lambda X: affine(X)[:, :1]),
     ],
 )
-def test_the_deviation_is_that_of_universal_kriging(operator, d, n, solver, lam, kernel, trend, tmp_path):
+def test_the_deviation_is_that_of_universal_kriging(
+    operator, d, n, solver, lam, kernel, trend, tmp_path
+):
     (X, y), T = noisy(n, d, 0), 1.3 * noisy(50, d, 1)[0]
     weights = np.random.default_rng(2).uniform(0.5, 4, n)
     model = RadonRegressor(operator=operator, lam=lam, solver=solver, scale="none")

@@ -205,3 +205,10 @@ def test_the_printed_formula_and_the_layers_are_the_model(tmp_path):
     scope = {"names": names, "north": x[:, 0], "relu": lambda t: np.maximum(t, 0)}
     exec(code, scope)
     assert np.c_[scope["height"], names["h1"]] == pytest.approx(model.predict(frame), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_dropping_redundant_neurons_keeps_an_interpolant_exact(seed):
+    X, y = wavy(60, 3, seed)
+    model = network(lam=0).fit(X, y)
+    assert len(model.coef_) <= 56 and np.abs(model.predict(X) - y).max() < 1e-6

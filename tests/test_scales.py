@@ -21,8 +21,13 @@ def table(n, seed):
 
 
 def test_each_kind_of_learning_gains_and_the_default_takes_the_best():
-    models = {scale: RadonRegressor(scale=scale).fit(X, y) for scale in ["standard", "learned", "warped", "auto"]}
-    standard, learned, warped, auto = (np.median(abs(m.predict(T) - fresh)) for m in models.values())
+    models = {
+        scale: RadonRegressor(scale=scale).fit(X, y)
+        for scale in ["standard", "learned", "warped", "auto"]
+    }
+    standard, learned, warped, auto = (
+        np.median(abs(m.predict(T) - fresh)) for m in models.values()
+    )
     assert auto == warped < learned < 0.6 * standard
     assert models["auto"].report_["scale"] == "warped"
     importance = models["auto"].feature_importances_
@@ -43,15 +48,22 @@ def test_neither_the_order_of_rows_nor_threads_nor_units_change_what_is_learned(
     expected = RadonRegressor().fit(X, y).predict(T)
     assert_array_equal(RadonRegressor(n_threads=1).fit(X[::-1], y[::-1]).predict(T), expected)
     moved, query = (frame.assign(b=1e5 * frame["b"] + 4e6) for frame in [X, T])
-    assert_allclose(RadonRegressor().fit(moved, 1e-9 * y).predict(query), 1e-9 * expected, atol=1e-13)
+    assert_allclose(
+        RadonRegressor().fit(moved, 1e-9 * y).predict(query), 1e-9 * expected, atol=1e-13
+    )
 
 
-@pytest.mark.parametrize("options", [{"operator": "cubic"}, {"loss": "poisson"}, {"p": 1.5}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"operator": "cubic"}, {"loss": "poisson"}, {"p": 1.5}], ids=str
+)
 def test_derivatives_go_through_the_warps(options):
     inputs, query = X[["a", "b"]].to_numpy()[:150], T[["a", "b"]].to_numpy()[:20]
     model = RadonRegressor(scale="warped", **options).fit(inputs, np.exp(y[:150]))
     for axis, step in enumerate(1e-6 * np.eye(2)):
-        for function, derivative in [(model.predict, model.gradient), (model.gradient, model.hessian)]:
+        for function, derivative in [
+            (model.predict, model.gradient),
+            (model.gradient, model.hessian),
+        ]:
             expected = (function(query + step) - function(query - step)) / 2e-6
             assert_allclose(derivative(query)[..., axis], expected, rtol=1e-3, atol=1e-5)
         polynomial = model.polynomial_
@@ -80,12 +92,16 @@ def test_smooth_values_without_noise_are_not_warped(d):
     values, expected = (np.sin(3 * x[:, 0]) * np.exp(x[:, 1]) + x.sum(1) for x in [inputs, query])
     plain = RadonRegressor(scale="standard").fit(inputs, values)
     model = RadonRegressor().fit(inputs, values)
-    assert np.std(model.predict(query) - expected) <= 1.001 * np.std(plain.predict(query) - expected)
+    assert np.std(model.predict(query) - expected) <= 1.001 * np.std(
+        plain.predict(query) - expected
+    )
 
 
 def test_one_far_outlier_in_a_column_does_not_hide_that_column():
     inputs, query = np.random.default_rng(3).normal(size=(2, 400, 4))
     values = np.sin(2 * inputs[:, 0]) + inputs[:, 1]
     inputs[0, 0] = 1e6
-    errors = RadonRegressor().fit(inputs, values).predict(query) - np.sin(2 * query[:, 0]) - query[:, 1]
+    errors = (
+        RadonRegressor().fit(inputs, values).predict(query) - np.sin(2 * query[:, 0]) - query[:, 1]
+    )
     assert np.median(abs(errors)) < 0.05

@@ -25,7 +25,9 @@ REGRESSION = {
     "penguins": Source("palmerpenguins/penguins", "body_mass_g", "", "Gorman et al. (2014)"),
     "biomass": Source("modeldata/biomass", "HHV", "sample dataset", "Ghugare et al. (2013)"),
     "schooling": Source("AER/CollegeDistance", "score", "", "Rouse (1995)"),
-    "schools": Source("AER/CASchools", "read", "district school county math", "Stock and Watson (2007)"),
+    "schools": Source(
+        "AER/CASchools", "read", "district school county math", "Stock and Watson (2007)"
+    ),
     "working_hours": Source("Ecdat/Workinghours", "hours", "", "Lee (1995)"),
     "vietnam": Source("Ecdat/VietNamH", "lntotal", "lnrlfood", "World Bank (1997)"),
 }

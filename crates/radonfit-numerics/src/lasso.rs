@@ -13,6 +13,7 @@
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
+use faer::perm::{swap_cols_idx, swap_rows_idx};
 use faer::{Mat, Par};
 
 use crate::cholesky::factorise_panel;
@@ -231,17 +232,45 @@ fn descend(
     Ok(())
 }
 
+/// An order of the columns, and each of the last as a combination of the first, independent ones.
+///
+/// It is Gauss–Jordan elimination with full pivoting. faer's may take a zero pivot before large ones.
+fn dependencies(mut matrix: Mat<f64>, job: &Job) -> Result<(Vec<usize>, Mat<f64>), Stopped> {
+    let ((height, width), least) = (matrix.shape(), 1e-13 * matrix.norm_max());
+    let (mut order, mut rank): (Vec<usize>, _) = ((0..width).collect(), 0);
+    while rank < height.min(width) {
+        job.check()?;
+        let sizes = (rank..width).map(|j| (matrix.get(rank.., j).norm_max(), j));
+        let Some((size, j)) =
+            sizes.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(size, _)| *size > least)
+        else {
+            break;
+        };
+        let i = (rank..height).find(|&i| matrix[(i, j)].abs() == size).unwrap_or(rank);
+        swap_cols_idx(matrix.as_mut(), rank, j);
+        swap_rows_idx(matrix.as_mut(), rank, i);
+        order.swap(rank, j);
+        let pivots = matrix.col_as_slice(rank).to_vec();
+        for later in rank + 1..width {
+            exchange(matrix.col_as_slice_mut(later), &pivots, rank);
+        }
+        rank += 1;
+    }
+    Ok((order, matrix.get(..rank, rank..).to_owned()))
+}
+
+/// Rewrites a combination once the column `entering` has taken the place of the one at `place`.
+fn exchange(combination: &mut [f64], entering: &[f64], place: usize) {
+    let share = combination[place] / entering[place];
+    add_scaled(combination, -share, entering);
+    combination[place] = share;
+}
+
 /// Zeroes coefficients until their columns are independent, without changing the sum of the
 /// columns or raising the sum of the absolute values (Carathéodory's theorem).
 pub fn sparsify(columns: &Mat<f64>, coefficients: &mut [f64], job: &Job) -> Result<(), Stopped> {
-    let factors = columns.full_piv_lu();
-    let (upper, mut order) = (factors.U(), factors.Q().arrays().0.to_vec());
-    let rank = (0..upper.nrows())
-        .take_while(|&k| upper[(k, k)].abs() > 1e-13 * upper[(0, 0)].abs())
-        .count();
-    // Each spare column as a combination of the first `rank` in `order`.
-    let mut spare = upper.get(..rank, rank..).to_owned();
-    solve_upper_triangular_in_place(upper.get(..rank, ..rank), spare.as_mut(), Par::Seq);
+    let (order, spare) = &mut dependencies(columns.clone(), job)?;
+    let rank = spare.nrows();
     for s in 0..spare.ncols() {
         job.check()?;
         let null: Vec<(usize, f64)> =
@@ -262,9 +291,7 @@ pub fn sparsify(columns: &Mat<f64>, coefficients: &mut [f64], job: &Job) -> Resu
             order.swap(leaving, rank + s);
             let entering = spare.col_as_slice(s).to_vec();
             for later in s + 1..spare.ncols() {
-                let share = spare[(leaving, later)] / pivot;
-                add_scaled(spare.col_as_slice_mut(later), -share, &entering);
-                spare[(leaving, later)] = share;
+                exchange(spare.col_as_slice_mut(later), &entering, leaving);
             }
         }
     }
