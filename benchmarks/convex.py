@@ -27,7 +27,7 @@ def run() -> None:
     for name in ["auto_mpg", "concrete", "diamonds"]:
         X, y = standardised(name)
         affine = np.c_[X, np.ones(len(X))]
-        # scnn has no skip connection, so it gets the values less our own, and its loss is a half mean.
+        # scnn has no skip connection, so ours is subtracted. Its loss is half the mean square.
         ours = RadonRegressor(p=1, lam=LAM, scale="none")
         rest = y - ours.fit(X, y).polynomial_(X)
         penalty = NeuronGL1(LAM / 2 / len(X))

@@ -78,7 +78,7 @@ def test_with_a_huge_lam_the_warped_polynomial_is_the_model():
 
 
 def test_a_network_on_learned_scales_has_its_weights_in_the_users_units():
-    model = RadonRegressor(p=1, scale="learned").fit(X, y)
+    model = RadonRegressor(p=1, scale="learned", lam=2.0).fit(X, y)
     x = pd.get_dummies(T, prefix_sep="=")[model.features_].to_numpy(float)
     hidden = np.maximum(x @ model.directions_.T - model.offsets_, 0)
     assert_allclose(model.polynomial_(x) + hidden @ model.coef_, model.predict(T), atol=1e-8)

@@ -130,9 +130,22 @@ impl<'a> Pilot<'a> {
         Ok(ranked.into_iter().map(|(_, candidate)| candidate).collect())
     }
 
-    /// The best of the operators, and its error.
+    /// Whether it is made of patches of a large set of coordinates, on which a trial takes long.
+    pub fn is_cut_out(&self) -> bool {
+        self.setting.pilot_is_cut_out()
+    }
+
+    /// The best of the operators, or on patches the first, and its error.
     pub fn leader(&self, job: &Job) -> Result<(Penalty, f64)> {
-        let Candidate { penalty, error, .. } = self.rank(job)?.swap_remove(0);
+        let Setting { prepared, options, .. } = self.setting;
+        let Candidate { penalty, error, .. } = match self.is_cut_out() {
+            true => self.judge(
+                &self.sample,
+                candidates(prepared, options, self.sample.len())?.first(),
+                job,
+            )?,
+            false => self.rank(job)?.swap_remove(0),
+        };
         Ok((penalty, error))
     }
 

@@ -56,7 +56,7 @@ impl<'a> Setting<'a> {
 
     /// Large sets of coordinates are judged on patches, which show the detail that a thinned sample
     /// would take for noise.
-    fn pilot_is_cut_out(&self) -> bool {
+    pub fn pilot_is_cut_out(&self) -> bool {
         self.kind == Kind::Iterative && self.prepared.sample.points.dim() <= MAX_DIM
     }
 

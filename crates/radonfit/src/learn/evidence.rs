@@ -63,6 +63,8 @@ impl Block {
         let total = sums.sum();
         add_product(inverse.as_mut(), -total.recip(), sums.as_ref(), sums.transpose());
 
+        // A target that is constant here, as a rare class may be, must have no energy at all.
+        let values = Mat::from_fn(len, outputs, |i, t| values[(i, t)] - values[(0, t)]);
         let coefficients = product(inverse.as_ref(), values.as_ref());
         let energy = |t| f64::max(values.col(t).transpose() * coefficients.col(t), LEAST_ENERGY);
         let energies: Vec<f64> = (0..outputs).map(energy).collect();
@@ -104,5 +106,21 @@ impl Block {
             column[j] = -column.iter().sum::<f64>();
         }
         Gradient { by_coordinates: product(squares.as_ref(), coordinates.as_ref()), by_ln_lam }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_target_that_is_constant_in_the_block_changes_nothing() {
+        let coordinates = Mat::from_fn(50, 2, |i, j| ((i * (j + 1)) as f64).sin());
+        let cost = |outputs| {
+            let values =
+                Mat::from_fn(50, outputs, |i, t| if t == 0 { (i as f64).cos() } else { t as f64 });
+            Block::new(&Radial::polyharmonic(1.0), &coordinates, &values, &[1e-3; 50]).unwrap().cost
+        };
+        assert!((cost(1) - cost(9)).abs() < 1e-9);
     }
 }

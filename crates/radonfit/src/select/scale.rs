@@ -85,6 +85,7 @@ fn compare(
     // none to keep, and does better with warps unless it is smooth and nearly free of noise.
     let doubts: &[(Scale, f64)] = match standard.sample.points.dim() <= MAX_DIM {
         _ if !may_learn => &[],
+        true if pilot.is_cut_out() => &[(Scale::Learned, 1.0 + MARGIN)],
         true => &[(Scale::Learned, 1.0 + MARGIN), (Scale::Warped, 1.0 + 3.0 * MARGIN)],
         false if operator.smoothness() >= 2.0 => {
             &[(Scale::Learned, 1.0), (Scale::Warped, 1.0 - 3.0 * MARGIN)]
@@ -98,9 +99,9 @@ fn compare(
     for &(scale, doubt) in doubts {
         let learner = Learner::new(standard, scale == Scale::Warped, options.random_state, job)?;
         let (stretches, suggested) = learner.outcome(standard);
-        rivals.extend(
-            [suggested, operator.clone()].map(|penalty| (scale, doubt, stretches.clone(), penalty)),
-        );
+        let penalties =
+            [operator.clone()].into_iter().chain((!pilot.is_cut_out()).then_some(suggested));
+        rivals.extend(penalties.map(|penalty| (scale, doubt, stretches.clone(), penalty)));
         learners.push((scale, learner));
     }
     job.stage("choosing the scales");
