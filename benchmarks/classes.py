@@ -1,4 +1,4 @@
-"""The classifier's log loss on real tables, against boosted trees."""
+"""The classifier's log loss on public tables, against boosted trees."""
 
 from __future__ import annotations
 

@@ -218,3 +218,11 @@ def test_each_estimator_of_a_path_can_be_fitted_again():
     assert len(path) > 5
     for model in path[::3]:
         np.testing.assert_allclose(clone(model).fit(x, y).predict(x), model.predict(x), atol=1e-8)
+
+
+def test_a_pickle_that_lacks_newer_parameters_opens_whole():
+    model = RadonRegressor().fit(X, y)
+    del model.max_neurons, model.max_nodes, model.clamp
+    opened = pickle.loads(pickle.dumps(model))
+    assert opened.get_params() == RadonRegressor().get_params()
+    assert_array_equal(opened.predict(X), clone(opened).fit(X, y).predict(X))

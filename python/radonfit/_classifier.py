@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from numbers import Integral
-from typing import Any, Self
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,9 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ._estimator import Array, RadonEstimator, per_row
 from ._tables import as_inputs, target_names
+
+if TYPE_CHECKING:
+    from ._native import _Cells
 
 
 class RadonClassifier(ClassifierMixin, RadonEstimator):
@@ -89,29 +92,7 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         if y is None:
             raise ValueError("RadonClassifier requires y to be passed, but the target y is None")
         labels = column_or_1d(y, warn=True)
-        # Missing labels go to the core, which names their row or drops it.
-        is_numeric = labels.dtype.kind in "biuf"
-        is_known = (
-            labels == labels
-            if labels.dtype != object
-            else np.array([isinstance(label, str | Integral) for label in labels], dtype=bool)
-        )
-        known = labels[is_known]
-        assert_all_finite(known, input_name="y")
-        check_classification_targets(known)
-        classes = np.unique(known)
-        cells: Any
-        if is_numeric:
-            cells = labels.astype(np.float64)
-            if len(np.unique(cells[is_known])) < len(classes):
-                raise ValueError(
-                    "the labels are too large to tell apart as numbers; give them as text"
-                )
-        else:
-            cells = (
-                [str(label) if ok else None for label, ok in zip(labels, is_known, strict=True)],
-                True,
-            )
+        classes, cells = _classes_and_cells(labels)
         data = {
             "inputs": inputs,
             "targets": [(target_names(y, 1)[0], cells)],
@@ -144,6 +125,25 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         elif weights is not None and not isinstance(weights, str):
             raise TypeError(f'class_weight is {weights!r}, but it must be "balanced" or a dict')
         return {"class_weight": weights}
+
+
+def _classes_and_cells(labels: NDArray[Any]) -> tuple[NDArray[Any], _Cells]:
+    """Missing labels are left to the core, which names their row or drops it."""
+    if labels.dtype == object:
+        is_known = np.array([isinstance(x, str | Real) and x == x for x in labels], dtype=bool)
+    else:
+        is_known = labels == labels
+    assert_all_finite(labels[is_known], input_name="y")
+    check_classification_targets(labels[is_known])
+    classes = np.unique(labels[is_known])
+    if labels.dtype.kind not in "biuf":
+        names = [
+            str(label) if known else None for label, known in zip(labels, is_known, strict=True)
+        ]
+        return classes, (names, True)
+    if len(np.unique(classes.astype(np.float64))) < len(classes):
+        raise ValueError("the labels are too large to tell apart as numbers; give them as text")
+    return classes, labels.astype(np.float64)
 
 
 def _name(label: Any) -> str:

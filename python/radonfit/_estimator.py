@@ -138,6 +138,10 @@ class RadonEstimator(BaseEstimator):
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from an earlier release lacks the parameters that were added since.
+        super().__setstate__(type(self)().get_params() | state)
+
     def _progress(self) -> Callable[[str, float], None] | None:
         return _progress_printer() if self.verbose else None
 

@@ -58,7 +58,7 @@ impl<'a> Task<'a> {
         job.stage("preparing the data");
         let loss = match &given.loss {
             loss if loss.interpolates() && given.lam == Lam::Fixed(0.0) => Loss::Squared,
-            Loss::Huber(Choice::Auto) => {
+            Loss::Huber(Choice::Auto) if data.classes.is_none() => {
                 Loss::Huber(Choice::Fixed(huber_threshold(data, given, job)?))
             }
             loss => loss.clone(),

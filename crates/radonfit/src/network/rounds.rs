@@ -316,15 +316,15 @@ impl Descent {
 
     pub fn reweigh(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
         let terms = self.softened(width);
-        // What a cusp gains from passing through points shows only when it is sharp.
-        self.state.squares.width = if self.problem.has_cusps() { 0.0 } else { width };
+        // Rounding blurs other shapes throughout, and hides what a cusp gains at the points.
+        self.state.squares.width = if self.problem.shape.is_some() { 0.0 } else { width };
         reweigh(&self.problem, &mut self.state, terms.as_ref(), lam, (0.01 * width).max(1e-6), job)
     }
 
     /// Gives the neurons their true corners, if they have rounded ones.
     fn sharpen(&mut self, lam: f64, job: &Job) -> Result<()> {
         let width = std::mem::take(&mut self.state.squares.width);
-        if width > 0.0 && self.problem.has_corners() {
+        if width > 0.0 {
             let terms = self.softened(0.0);
             reweigh(
                 &self.problem,

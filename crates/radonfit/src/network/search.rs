@@ -35,10 +35,10 @@ pub fn peaks(
     rng: &mut ChaCha8Rng,
     job: &Job,
 ) -> Result<Vec<Neuron>, Stopped> {
+    // A climb on a tabulated shape costs several times one on corners.
+    let further = neurons.len() * if problem.shape.is_none() { 3 } else { 1 } / 10;
     let (count, lam, width, own) = match effort {
-        Effort::Round { lam, width } => {
-            ((STARTS + neurons.len() * 3 / 10) / 16 * 16, lam, width, &[][..])
-        }
+        Effort::Round { lam, width } => ((STARTS + further) / 16 * 16, lam, width, &[][..]),
         Effort::Proof => (3 * STARTS, f64::INFINITY, 0.0, neurons),
     };
     let broad = BROAD.min(detail(problem, neurons));
