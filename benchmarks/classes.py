@@ -18,7 +18,11 @@ from .tables import Task
 
 def run() -> None:
     warnings.simplefilter("ignore")
-    ours = {"default": {}, "logistic": {"loss": "logistic"}, "p = 1": {"p": 1}}
+    ours: dict[str, dict[str, object]] = {
+        "default": {},
+        "logistic": {"loss": "logistic"},
+        "p = 1": {"p": 1},
+    }
     heading(
         "Log loss", "table", "classes", "boosted trees", *(f"{k} ÷ that" for k in ours), "seconds"
     )
