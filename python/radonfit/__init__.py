@@ -8,16 +8,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._classifier import RadonClassifier
     from ._files import load
+    from ._interpolator import RBFInterpolator
     from ._polynomial import Polynomial
     from ._regressor import RadonRegressor
 
-__all__ = ["Polynomial", "RadonClassifier", "RadonRegressor", "__version__", "load"]
+__all__ = ["Polynomial", "RBFInterpolator", "RadonClassifier", "RadonRegressor", "__version__", "load"]
 
 # Imported on first use, so that the command loads neither NumPy nor scikit-learn.
 _MODULES = {
     "Polynomial": "._polynomial",
     "RadonRegressor": "._regressor",
     "RadonClassifier": "._classifier",
+    "RBFInterpolator": "._interpolator",
     "load": "._files",
 }
 

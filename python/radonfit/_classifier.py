@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -57,6 +57,8 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         lam: float | str = "auto",
         loss: str = "squared",
         scale: str = "auto",
+        periodic: Mapping[str | int, float] | None = None,
+        sphere: Sequence[Any] | None = None,
         solver: str = "auto",
         max_neurons: int | str | None = None,
         max_nodes: int | None = None,
@@ -75,6 +77,8 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         self.lam = lam
         self.loss = loss
         self.scale = scale
+        self.periodic = periodic
+        self.sphere = sphere
         self.solver = solver
         self.max_neurons = max_neurons
         self.max_nodes = max_nodes

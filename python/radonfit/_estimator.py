@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +20,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
 from ._polynomial import Polynomial
-from ._tables import as_floats, as_inputs
+from ._tables import angles, as_floats, as_inputs
+
+if TYPE_CHECKING:
+    from ._native import _Inputs
 
 Array = NDArray[np.float64]
 
@@ -46,7 +49,7 @@ class RadonEstimator(BaseEstimator):
     }
 
     def _fit(self, data: dict[str, Any], target_shape: tuple[int, ...]) -> Self:
-        options = self._options()
+        options = self._options(data["inputs"])
         with np.errstate(all="ignore"):  # a symbol may overflow
             model = _native.fit(data, options, self._progress())
         self._adopt(model, target_shape)
@@ -56,7 +59,8 @@ class RadonEstimator(BaseEstimator):
     def _path(
         self, data: dict[str, Any], target_shape: tuple[int, ...], lams: Iterable[float] | None
     ) -> list[Self]:
-        options, wanted = self._options(), None if lams is None else [float(lam) for lam in lams]
+        options = self._options(data["inputs"])
+        wanted = None if lams is None else [float(lam) for lam in lams]
         with np.errstate(all="ignore"):
             models = _native.fit_path(data, options, wanted, self._progress())
         estimators = [clone(self) for _ in models]
@@ -127,6 +131,14 @@ class RadonEstimator(BaseEstimator):
         check_is_fitted(self)
         self._model.save(path)
 
+    def to_onnx(self, path: str | PathLike[str]) -> None:
+        """Write the predictions as an ONNX file, with the scaling inside.
+
+        It takes the matrix ``X`` of doubles or, if there are categories, a vector for each column.
+        """
+        check_is_fitted(self)
+        self._model.to_onnx(path)
+
     @property
     def polynomial_(self) -> Polynomial:
         """The unpenalised part of the model."""
@@ -145,7 +157,7 @@ class RadonEstimator(BaseEstimator):
     def _progress(self) -> Callable[[str, float], None] | None:
         return _progress_printer() if self.verbose else None
 
-    def _options(self) -> dict[str, Any]:
+    def _options(self, inputs: _Inputs) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in self._TYPES}
         for name, value in options.items():
             if not isinstance(value, self._TYPES[name]):
@@ -160,6 +172,7 @@ class RadonEstimator(BaseEstimator):
         seed: Any = self.random_state
         if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**64):
             seed = check_random_state(seed).randint(2**31)
+        options |= angles(self.periodic, self.sphere, inputs)
         options |= {"clamp": None, "class_weight": None, **self._own_options()}
         return {**options, "random_state": int(seed), "n_threads": self._threads()}
 

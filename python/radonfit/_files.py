@@ -17,6 +17,8 @@ def load(path: str | PathLike[str]) -> RadonRegressor | RadonClassifier:
     model = _native.Model.load(path)
     parameters = model.parameters()
     clamp, class_weight = parameters.pop("clamp"), parameters.pop("class_weight")
+    parameters["periodic"] = dict(parameters["periodic"]) or None
+    parameters["sphere"] = parameters["sphere"] or None
     if classes := model.classes():
         labels, are_numbers = classes
         parse = json.loads if are_numbers else str

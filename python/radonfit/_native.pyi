@@ -9,7 +9,7 @@ _Array: TypeAlias = NDArray[np.float64]
 _Cells: TypeAlias = _Array | tuple[list[str | None], bool]
 _Inputs: TypeAlias = _Array | tuple[list[_Cells], list[str] | None]
 
-__all__ = ["__version__", "Model", "Polynomial", "fit", "fit_path", "run_command"]
+__all__ = ["__version__", "Model", "Polynomial", "fit", "fit_path", "fit_rbf", "run_command"]
 
 __version__: str
 
@@ -26,6 +26,8 @@ class Model:
     @staticmethod
     def load(path: str | PathLike[str]) -> Model: ...
     def save(self, path: str | PathLike[str]) -> None: ...
+    def to_onnx(self, path: str | PathLike[str]) -> None: ...
+    def converged(self) -> bool: ...
     def evaluate(
         self, inputs: _Inputs, quantity: str, coverage: float | None, n_threads: int | None
     ) -> tuple[_Array, int, list[str]]: ...
@@ -49,4 +51,13 @@ def fit_path(
     lams: Sequence[float] | None,
     progress: Callable[[str, float], None] | None,
 ) -> list[Model]: ...
+def fit_rbf(
+    points: _Array,
+    values: _Array,
+    smoothing: _Array | None,
+    kernel: str,
+    epsilon: float,
+    degree: int | None,
+    neighbors: int | None,
+) -> tuple[Model, float | None]: ...
 def run_command(arguments: Sequence[str]) -> int: ...

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, overload
 
 import numpy as np
@@ -42,6 +42,10 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
         Columns of numbers are divided by their standard deviations, or by nothing, or each column
         gets a scale, or also a warp, that is learned from the data. At p = 2 with automatic lam,
         "auto" is chosen by validation; otherwise it is "standard".
+    periodic : dict, optional
+        Columns that repeat, by name or position, with their periods: ``{"hour": 24}``.
+    sphere : pair of str or int, or a list of such pairs, optional
+        The columns that hold a longitude and a latitude, in degrees.
     solver : {"auto", "direct", "iterative"}, default="auto"
         The solver at p = 2. "auto" takes the faster one that fits in memory.
     max_neurons : int or "auto", optional
@@ -111,6 +115,8 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
         lam: float | str = "auto",
         loss: str = "squared",
         scale: str = "auto",
+        periodic: Mapping[str | int, float] | None = None,
+        sphere: Sequence[Any] | None = None,
         solver: str = "auto",
         max_neurons: int | str | None = None,
         max_nodes: int | None = None,
@@ -129,6 +135,8 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
         self.lam = lam
         self.loss = loss
         self.scale = scale
+        self.periodic = periodic
+        self.sphere = sphere
         self.solver = solver
         self.max_neurons = max_neurons
         self.max_nodes = max_nodes

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import narwhals.stable.v2 as nw
@@ -71,3 +73,25 @@ def target_names(y: Any, count: int) -> list[str]:
     if len(names) == count and all(name and isinstance(name, str) for name in names):
         return names
     return ["y"] if count == 1 else [f"y{k}" for k in range(count)]
+
+
+def angles(periodic: Any, sphere: Any, inputs: _Inputs) -> dict[str, Any]:
+    """The options ``periodic`` and ``sphere``, with each column under the core's name for it."""
+    columns, names = (inputs.T, None) if isinstance(inputs, np.ndarray) else inputs
+
+    def name(column: Any) -> str:
+        if isinstance(column, Integral) and -len(columns) <= int(column) < len(columns):
+            return names[int(column)] if names else f"x{int(column) % len(columns)}"
+        if not isinstance(column, str):
+            raise ValueError(f"{column!r} is neither the name nor the position of a column")
+        return column
+
+    if not isinstance(periodic, Mapping | None):
+        raise TypeError(f'periodic is {periodic!r}, but it must be a dict such as {{"hour": 24}}')
+    pairs = np.empty((0, 2)) if sphere is None else np.array(sphere, dtype=object, ndmin=2)
+    if pairs.shape[1:] != (2,):
+        raise TypeError(f'sphere is {sphere!r}, but it must be a pair such as ("lon", "lat")')
+    return {
+        "periodic": [(name(column), float(period)) for column, period in (periodic or {}).items()],
+        "sphere": [list(map(name, pair)) for pair in pairs],
+    }

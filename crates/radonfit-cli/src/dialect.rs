@@ -1,6 +1,8 @@
 //! The options that settle how a table is read.
 
-use radonfit_io::{DateOrder, Decimal, Dialect, Notation};
+use std::num::NonZero;
+
+use radonfit_io::{DateOrder, Decimal, Dialect, Notation, Reading};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading the table (found from the file unless given)")]
@@ -17,12 +19,19 @@ pub struct DialectOptions {
     /// The order in dates such as 03/04/2026: dmy or mdy
     #[arg(long)]
     dates: Option<DateOrder>,
+    /// The worksheet of an xlsx file
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
 }
 
 impl DialectOptions {
-    pub fn dialect(&self) -> Dialect {
+    pub fn reading(&self, n_threads: Option<NonZero<usize>>) -> Reading {
         let notation = Notation { decimal: self.decimal, dates: self.dates };
-        Dialect { delimiter: self.delimiter, header: self.header, notation }
+        Reading {
+            dialect: Dialect { delimiter: self.delimiter, header: self.header, notation },
+            worksheet: self.sheet.clone(),
+            n_threads,
+        }
     }
 }
 
@@ -30,7 +39,7 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
     match text.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
         b"space" => Ok(b' '),
-        &[byte] => Ok(byte),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
         _ => Err("give one character, tab or space"),
     }
 }

@@ -29,11 +29,11 @@ pub struct Fit {
 
 impl Fit {
     pub fn run(self) -> Result<u8> {
-        let (options, verbose) = (self.training.options(self.lam)?, self.training.verbose);
+        let (mut options, verbose) = (self.training.options(self.lam)?, self.training.verbose);
         if let Some(output) = &self.output {
             check_destination(output, &[&self.training.table])?;
         }
-        let data = self.training.read()?;
+        let data = self.training.read(&mut options)?;
         let model =
             radonfit::fit_watched(&data, &options, &mut progress::watcher(verbose))?.into_model();
         match &self.output {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use radonfit::GridAxis;
-use radonfit_io::{GridFormat, Sheet};
+use radonfit_io::GridFormat;
 
 use crate::dialect::DialectOptions;
 use crate::output::{check_destination, say};
@@ -97,7 +97,7 @@ impl Grid {
         if let Some(distance) = self.mask {
             let data = self
                 .data
-                .map(|path| Sheet::read(&path, self.dialect.dialect())?.inputs(&model))
+                .map(|path| self.dialect.reading(self.n_threads).read(&path)?.inputs(&model))
                 .transpose()?;
             grid = grid.masked(distance, data.as_ref())?;
         }

@@ -3,6 +3,7 @@
 //! Results go to standard output; progress, notes and errors to standard error.
 
 mod dialect;
+mod export;
 mod fit;
 mod grid;
 mod inspect;
@@ -32,6 +33,7 @@ enum Command {
     Predict(predict::Predict),
     Grid(grid::Grid),
     Inspect(inspect::Inspect),
+    Export(export::Export),
     Operators(operators::Operators),
 }
 
@@ -41,6 +43,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Fit(command)) => command.run(),
         Ok(Command::Predict(command)) => command.run(),
         Ok(Command::Inspect(command)) => command.run(),
+        Ok(Command::Export(command)) => command.run(),
         Ok(Command::Grid(command)) => command.run(),
         Ok(Command::Path(command)) => command.run(),
         Ok(Command::Operators(command)) => command.run(),

@@ -29,8 +29,8 @@ pub struct Path {
 
 impl Path {
     pub fn run(self) -> Result<u8> {
-        let (options, verbose) = (self.training.options(Lam::Auto)?, self.training.verbose);
-        let data = self.training.read()?;
+        let (mut options, verbose) = (self.training.options(Lam::Auto)?, self.training.verbose);
+        let data = self.training.read(&mut options)?;
         if let Some(folder) = &self.output {
             let entries = std::fs::create_dir_all(folder).and_then(|()| folder.read_dir());
             let is_empty = entries

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use radonfit::{Model, Prediction, Quantity, Table};
-use radonfit_io::Sheet;
 
 use crate::dialect::DialectOptions;
 use crate::output::{check_destination, say};
@@ -17,7 +16,7 @@ use crate::{SUCCESS, progress};
 pub struct Predict {
     /// A model file
     model: PathBuf,
-    /// A CSV file with the model's input columns, or - for standard input
+    /// A table with the model's input columns, or - for standard input
     table: PathBuf,
     /// Where to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
@@ -47,7 +46,7 @@ impl Predict {
         if let Some(output) = &self.output {
             check_destination(output, &[&self.model, &self.table])?;
         }
-        let sheet = Sheet::read(&self.table, self.dialect.dialect())?;
+        let sheet = self.dialect.reading(self.n_threads).read(&self.table)?;
         let table = sheet.inputs(&model)?;
         let prediction = self.evaluate(&model, &table, Quantity::Value)?;
         sheet.notes().iter().chain(&prediction.notes).for_each(|note| say("note", note));

@@ -8,14 +8,14 @@ use radonfit::{
     Bytes, Choice, Clamp, ClassWeight, Dataset, Lam, Loss, Missing, Operator, Options, Parity,
     Scale, Solver,
 };
-use radonfit_io::{Bound, Roles, Sheet};
+use radonfit_io::{Bound, Roles};
 
 use crate::dialect::DialectOptions;
 use crate::output::say;
 
 #[derive(clap::Args)]
 pub struct Training {
-    /// A CSV file, or - for standard input
+    /// A CSV, xlsx, Parquet or .npy file, or - for standard input
     pub table: PathBuf,
     /// The column to predict, of numbers or of labels; repeat it for several. Without a header: its number, by default the last
     #[arg(long, value_name = "COLUMN")]
@@ -65,6 +65,12 @@ struct ModelOptions {
     /// How numbers are scaled: standard, none, learned or warped
     #[arg(long, default_value_t = Options::default().scale)]
     scale: Scale,
+    /// A column that repeats, with its period, such as hour=24; may be repeated
+    #[arg(long, value_name = "COLUMN=PERIOD", value_parser = periodic)]
+    periodic: Vec<(String, f64)>,
+    /// Two columns that hold a place on the globe, in degrees; may be repeated
+    #[arg(long, value_name = "LONGITUDE,LATITUDE", value_parser = sphere)]
+    sphere: Vec<[String; 2]>,
     /// The solver at p = 2: direct or iterative
     #[arg(long, default_value_t = Options::default().solver)]
     solver: Solver,
@@ -97,6 +103,18 @@ struct ModelOptions {
     memory_limit: Option<Bytes>,
 }
 
+fn periodic(text: &str) -> Result<(String, f64), &'static str> {
+    let parsed = text
+        .rsplit_once('=')
+        .and_then(|(name, period)| Some((name.into(), period.trim().parse().ok()?)));
+    parsed.ok_or("give a column and its period, such as hour=24")
+}
+
+fn sphere(text: &str) -> Result<[String; 2], &'static str> {
+    let (longitude, latitude) = text.split_once(',').ok_or("give two columns, such as lon,lat")?;
+    Ok([longitude.into(), latitude.into()])
+}
+
 impl Training {
     pub fn options(&self, lam: Lam) -> Result<Options> {
         let model = &self.model;
@@ -108,6 +126,8 @@ impl Training {
             lam,
             loss: model.loss.clone(),
             scale: model.scale,
+            periodic: model.periodic.clone(),
+            sphere: model.sphere.clone(),
             solver: model.solver,
             max_neurons: model.max_neurons,
             max_nodes: model.max_nodes,
@@ -123,12 +143,22 @@ impl Training {
         Ok(options)
     }
 
-    pub fn read(self) -> Result<Dataset> {
+    /// Reads the table, and gives the columns in `options` the names that the model will know.
+    pub fn read(self, options: &mut Options) -> Result<Dataset> {
         let Self {
             target: targets, sample_weight: weight, ignore, categorical, lower, upper, ..
         } = self;
-        let sheet = Sheet::read(&self.table, self.dialect.dialect())?;
+        let sheet = self.dialect.reading(options.n_threads).read(&self.table)?;
         sheet.notes().iter().for_each(|note| say("note", note));
-        Ok(sheet.dataset(&Roles { targets, weight, ignore, categorical, lower, upper })?)
+        let roles = Roles { targets, weight, ignore, categorical, lower, upper };
+        for name in options
+            .periodic
+            .iter_mut()
+            .map(|(name, _)| name)
+            .chain(options.sphere.iter_mut().flatten())
+        {
+            *name = sheet.input_name(name, &roles)?;
+        }
+        Ok(sheet.dataset(&roles)?)
     }
 }

@@ -73,6 +73,10 @@ pub(crate) fn is_numeric(cell: &str) -> bool {
             .any(|&order| date(cell, order).is_some())
 }
 
+pub(crate) fn has_decimal_comma(cell: &str) -> bool {
+    cell.contains(',') && is_numeric(cell)
+}
+
 /// Also a price, a percentage or a date with a short year. Those must not pass for categories.
 fn is_meant_as_number(cell: &str) -> bool {
     let is_short = |part: &str| part.len() <= 2 && part.parse::<u8>().is_ok();
@@ -88,6 +92,18 @@ pub(crate) fn number(cell: &str, decimal: Decimal) -> Option<f64> {
     }
     if !cell.ends_with(|c: char| c.is_ascii_digit()) {
         return None;
+    }
+    // The usual number with a decimal comma needs no allocation, under either mark.
+    if let (Some(comma), Some(plain)) = (cell.find(','), [0; 32].get_mut(..cell.len()))
+        && !cell.contains('.')
+    {
+        plain.copy_from_slice(cell.as_bytes());
+        plain[comma] = b'.';
+        match std::str::from_utf8(plain).ok()?.parse() {
+            Ok(value) if decimal == Decimal::Comma => return Some(value),
+            Ok(_) if cell.len() != comma + 4 => return None,
+            _ => {}
+        }
     }
     let (mark, grouping) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
     let digits = cell.trim_start_matches(['+', '-', '−']);
@@ -160,9 +176,8 @@ fn settle<'a, T: Copy>(
 impl Notation {
     /// The same with its decimal mark settled from `cells`.
     pub fn settled<'a>(self, cells: impl Iterator<Item = &'a str> + Clone) -> Result<Self> {
-        let has_comma = |cell: &str| cell.contains(',') && is_numeric(cell);
         let decimal = match self.decimal {
-            None if cells.clone().any(has_comma) => {
+            None if cells.clone().any(has_decimal_comma) => {
                 let marks = [Decimal::Point, Decimal::Comma];
                 settle(cells, marks, number, "give --decimal point or --decimal comma")?
             }
@@ -201,11 +216,19 @@ impl Notation {
             2 * written().filter(|cell| date(cell, order).is_some()).count() > numeric;
         let value = |(row, cell): (usize, Option<&str>)| {
             let Some(cell) = cell.filter(|cell| !is_missing(cell)) else { return Ok(f64::NAN) };
-            let value = if holds_dates { date(cell, order) } else { number(cell, decimal) };
+            // A data frame's column of truth values was fitted as numbers.
+            let truth = || {
+                ["false", "true"]
+                    .iter()
+                    .position(|word| kind.is_some() && cell.eq_ignore_ascii_case(word))
+                    .map(|index| index as f64)
+            };
+            let value =
+                if holds_dates { date(cell, order) } else { number(cell, decimal).or_else(truth) };
             value.ok_or_else(|| Error::Mistyped {
                 column: name.into(),
                 row: row_name(row),
-                text: cell.into(),
+                text: cell.chars().take(100).collect(),
             })
         };
         Ok(Column::numbers(name, cells.enumerate().map(value).collect::<Result<_>>()?))

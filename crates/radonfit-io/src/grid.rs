@@ -76,7 +76,8 @@ pub fn write_grid(
 }
 
 fn csv_header(model: &Model, out: &mut dyn Write) -> io::Result<()> {
-    let names = model.feature_names().into_iter().chain(prediction_names(model));
+    let ranges = model.grid_ranges().map_err(io::Error::other)?;
+    let names = ranges.into_iter().map(|(name, _)| name.into()).chain(prediction_names(model));
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(names.map(|name| as_text(&name).into_owned()))?;
     writer.flush()

@@ -1,4 +1,4 @@
-//! Files for radonfit: tables as people save them, grids, and the model file.
+//! Files for radonfit: tables as people save them, grids, the model file and ONNX.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -18,6 +18,7 @@ mod cells;
 mod error;
 mod grid;
 mod model_file;
+mod onnx;
 mod output;
 mod roles;
 mod sheet;
@@ -26,6 +27,7 @@ pub use cells::{DateOrder, Decimal, Notation};
 pub use error::{Error, Result};
 pub use grid::{GridFormat, prediction_names, write_grid};
 pub use model_file::{from_bytes, load, save, to_bytes};
+pub use onnx::export_onnx;
 pub use output::{check_writable, write_atomically};
 pub use roles::{Bound, Roles};
-pub use sheet::{Dialect, Sheet};
+pub use sheet::{Dialect, Parts, Reading, Sheet};

@@ -11,7 +11,8 @@ use crate::{Error, Result, write_atomically};
 
 const SIGNATURE: &[u8; 8] = b"radonfit";
 /// Every earlier version is this one with fields left out.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+const MAX_BYTES: u64 = 16 << 30;
 
 /// The contents of the model's file.
 pub fn to_bytes(model: &Model) -> Vec<u8> {
@@ -42,6 +43,20 @@ pub fn save(model: &Model, path: &Path) -> Result<()> {
 
 /// Loads a model. No code in the file is run.
 pub fn load(path: &Path) -> Result<Model> {
+    let size = path.metadata().map_or(0, |own| own.len());
+    if size > MAX_BYTES {
+        let (what, remedy) = (
+            "the bytes of the model file".into(),
+            "give a file that `radonfit fit` or `save` wrote",
+        );
+        return Err(radonfit::Error::PastLimit {
+            what,
+            found: size as f64,
+            limit: MAX_BYTES as usize,
+            remedy,
+        }
+        .into());
+    }
     let read = || {
         let (mut file, mut bytes) = (File::open(path)?, Vec::new());
         // A large file of another kind is refused without reading it all.

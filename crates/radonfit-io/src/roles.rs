@@ -37,15 +37,23 @@ impl From<&str> for Bound {
     }
 }
 
+struct Places {
+    inputs: Vec<usize>,
+    targets: Vec<usize>,
+    weight: Vec<usize>,
+    bounds: Vec<usize>,
+    categorical: Vec<usize>,
+}
+
 impl Sheet {
-    /// The training data in this sheet.
-    pub fn dataset(&self, roles: &Roles) -> Result<Dataset> {
+    /// The position of each column that has a role.
+    fn places(&self, roles: &Roles) -> Result<Places> {
         let find = |names: &[String]| -> Result<Vec<usize>> {
             names.iter().map(|name| self.find(name)).collect()
         };
         let mut targets = find(&roles.targets)?;
         if targets.is_empty() && self.has_header {
-            let names = &self.names;
+            let names = &self.names[..self.names.len().min(100)];
             return Err(Error::Layout(format!(
                 "name the column to predict with --target: one of {names:?}"
             )));
@@ -53,7 +61,6 @@ impl Sheet {
             targets.push(self.names.len() - 1);
         }
         let (weight, ignored) = (find(roles.weight.as_slice())?, find(&roles.ignore)?);
-        let categorical = find(&roles.categorical)?;
         let mut bounds = Vec::new();
         for bound in [&roles.lower, &roles.upper] {
             if let Some(Bound::Column(name)) = bound {
@@ -66,9 +73,30 @@ impl Sheet {
                     .iter()
                     .all(|taken| !taken.contains(column))
         };
+        Ok(Places {
+            inputs: (0..self.names.len()).filter(is_input).collect(),
+            categorical: find(&roles.categorical)?,
+            targets,
+            weight,
+            bounds,
+        })
+    }
+
+    /// The name by which a model knows an input column. Without a header, that is not the sheet's.
+    pub fn input_name(&self, name: &str, roles: &Roles) -> Result<String> {
+        let column = self.find(name)?;
+        match self.places(roles)?.inputs.iter().position(|&own| own == column) {
+            Some(_) if self.has_header => Ok(self.names[column].clone()),
+            Some(index) => Ok(format!("x{index}")),
+            None => Err(Error::Layout(format!("column {name:?} is not an input; name another"))),
+        }
+    }
+
+    /// The training data in this sheet.
+    pub fn dataset(&self, roles: &Roles) -> Result<Dataset> {
+        let Places { inputs, targets, weight, bounds, categorical } = self.places(roles)?;
         let kind = |column: usize| categorical.contains(&column).then_some(InputKind::Category);
-        let mut wanted: Vec<_> =
-            (0..self.names.len()).filter(is_input).map(|c| (c, kind(c))).collect();
+        let mut wanted: Vec<_> = inputs.into_iter().map(|c| (c, kind(c))).collect();
         let inputs = wanted.len();
         let target_kind =
             |column: usize| if targets.len() == 1 { kind(column) } else { Some(InputKind::Number) };
@@ -85,7 +113,7 @@ impl Sheet {
             Bound::Number(bound) => Some(vec![*bound; table.rows()]),
             Bound::Column(_) => bounds.next()?.as_numbers().map(<[f64]>::to_vec),
         });
-        let table = table.with_line_numbers(self.lines());
+        let table = self.located(table);
         let data = match &targets[..] {
             [labels] if labels.as_numbers().is_none() => Dataset::of_classes(table, labels),
             _ => Dataset::new(table, targets),
@@ -115,12 +143,7 @@ impl Sheet {
             // The model does not look at a column that it does not use, so any will do.
             wanted.push((column.unwrap_or(0), Some(kind)));
         }
-        Ok(Table::unnamed(self.columns(&wanted)?)?.with_line_numbers(self.lines()))
-    }
-
-    fn columns(&self, wanted: &[(usize, Option<InputKind>)]) -> Result<Vec<Column>> {
-        let notation = self.notation_of(wanted)?;
-        wanted.iter().map(|&(column, kind)| self.column(column, kind, notation)).collect()
+        Ok(self.located(Table::unnamed(self.columns(&wanted)?)?))
     }
 
     fn find(&self, name: &str) -> Result<usize> {
@@ -131,8 +154,9 @@ impl Sheet {
         Ok(column)
     }
 
-    /// pandas and R save row numbers in a first column with no name.
+    /// pandas and R save row numbers in a first column with no name, to which pandas later gives one.
     fn is_index(&self, column: usize) -> bool {
-        column == 0 && ["", "Unnamed: 0"].contains(&self.names[0].as_str())
+        let name = &self.names[column];
+        (column == 0 && name.is_empty()) || name == "Unnamed: 0" || name.starts_with("Unnamed: 0.")
     }
 }

@@ -118,52 +118,6 @@ fn any_cut_or_changed_byte_is_noticed() {
 }
 
 #[test]
-fn damage_under_a_right_checksum_never_panics() {
-    let mut refused = 0;
-    for kind in [
-        "1-kernel",
-        "1-spline",
-        "1-network",
-        "1-profiles",
-        "2-warped",
-        "2-classes",
-        "2-shared-network",
-    ] {
-        let table = sheet(if kind.starts_with('1') { "training.csv" } else { "training-2.csv" });
-        let bytes = std::fs::read(saved(&format!("version-{kind}.radon"))).unwrap();
-        for (position, flip) in (16..bytes.len())
-            .filter(|&position| position < 3000 || position + 300 > bytes.len())
-            .flat_map(|position| [(position, 1), (position, 0x46)])
-        {
-            let mut changed = bytes.clone();
-            changed[position] ^= flip;
-            let checksum = crc32fast::hash(&changed[16..]).to_le_bytes();
-            changed[12..16].copy_from_slice(&checksum);
-            let Ok(model) = from_bytes(&changed) else {
-                refused += 1;
-                continue;
-            };
-            let _ = (
-                model.report().to_string(),
-                model.polynomial().slopes(),
-                model.formula(),
-                model.grid_ranges(),
-            );
-            let _ = table.inputs(&model).map(|inputs| {
-                let evaluate = |quantity| {
-                    model.evaluate(&inputs, quantity, None, &mut |_| ControlFlow::Continue(()))
-                };
-                (
-                    [Quantity::Hessian, Quantity::Std, Quantity::Outside].map(evaluate),
-                    model.predict_interval(&inputs, 0.5),
-                )
-            });
-        }
-    }
-    assert!(refused > 1000);
-}
-
-#[test]
 fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model.radon");

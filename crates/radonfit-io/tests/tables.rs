@@ -126,7 +126,7 @@ fn faults_are_named_by_line_and_column() {
     assert_refused(fit("x,price\n$1.50,1\n$2,2\n"), "line 2 has \"$1.50\"");
     assert_refused(fit(""), "empty");
     assert_refused(fit("size,price\n"), "no rows");
-    assert_refused(fit("PK\u{3}\u{4}\0\0"), "not text");
+    assert_refused(fit("\u{1f}\u{8b}\0\0"), "not text");
 }
 
 #[test]

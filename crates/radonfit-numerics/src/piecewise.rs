@@ -106,7 +106,7 @@ impl Piecewise {
 }
 
 /// The coefficients of the polynomial through these points, by divided differences.
-fn interpolate(nodes: [f64; 8], mut values: [f64; 8]) -> [f64; 8] {
+pub fn interpolate(nodes: [f64; 8], mut values: [f64; 8]) -> [f64; 8] {
     for k in 1..8 {
         for i in (k..8).rev() {
             values[i] = (values[i] - values[i - 1]) / (nodes[i] - nodes[i - k]);

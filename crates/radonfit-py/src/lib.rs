@@ -4,6 +4,7 @@
 mod errors;
 mod model;
 mod options;
+mod rbf;
 mod table;
 mod watch;
 
@@ -94,5 +95,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::Polynomial>()?;
     module.add_function(wrap_pyfunction!(fit, module)?)?;
     module.add_function(wrap_pyfunction!(fit_path, module)?)?;
+    module.add_function(wrap_pyfunction!(rbf::fit_rbf, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

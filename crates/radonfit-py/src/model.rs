@@ -39,6 +39,14 @@ impl Model {
         py.detach(|| radonfit_io::save(&self.0, &path)).or_raise()
     }
 
+    fn to_onnx(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        py.detach(|| radonfit_io::export_onnx(&self.0, &path)).or_raise()
+    }
+
+    fn converged(&self) -> bool {
+        self.0.report().converged
+    }
+
     fn evaluate<'py>(
         &self,
         py: Python<'py>,

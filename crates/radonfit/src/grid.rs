@@ -123,18 +123,21 @@ impl<'a> Grid<'a> {
         chunks(total, total.div_ceil(total.div_ceil(PART))).map(move |cells| {
             let mut points = Points::zeros(cells.len(), dim);
             cells.clone().enumerate().for_each(|(i, cell)| self.locate(cell, points.point_mut(i)));
-            let is_near = |&i: &usize| {
-                self.mask
-                    .as_ref()
-                    .is_none_or(|(tree, distance)| tree.reaches(points.point(i), *distance))
+            let table_of = |cells: &[usize]| {
+                let mut axes = 0..dim;
+                let column = |(_, kind)| {
+                    let axis =
+                        (kind != InputKind::Unused).then(|| axes.next()).flatten().unwrap_or(0);
+                    Column::numbers("", cells.iter().map(|&i| points.point(i)[axis]).collect())
+                };
+                Table::unnamed(self.model.inputs().map(column).collect())
             };
-            let kept: Vec<usize> = (0..cells.len()).filter(is_near).collect();
-            let mut axes = 0..dim;
-            let column = |(_, kind)| {
-                let axis = (kind != InputKind::Unused).then(|| axes.next()).flatten().unwrap_or(0);
-                Column::numbers("", kept.iter().map(|&i| points.point(i)[axis]).collect())
-            };
-            let table = Table::unnamed(self.model.inputs().map(column).collect())?;
+            let mut kept: Vec<usize> = (0..cells.len()).collect();
+            if let Some((tree, distance)) = &self.mask {
+                let features = self.model.features_of(&table_of(&kept)?)?;
+                kept.retain(|&i| tree.reaches(features.point(i), *distance));
+            }
+            let table = table_of(&kept)?;
             let progress =
                 Progress { stage: "filling the grid", fraction: cells.start as f64 / total as f64 };
             let prediction =

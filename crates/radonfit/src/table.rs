@@ -63,6 +63,7 @@ pub struct Table {
     rows: usize,
     pub(crate) named: bool,
     lines: Option<Vec<u64>>,
+    first_row: usize,
 }
 
 impl Table {
@@ -75,7 +76,8 @@ impl Table {
         let Some(first) = columns.first() else {
             return Err(Error::Shape("the table has no input columns; give at least one".into()));
         };
-        let table = Self { rows: first.values.len(), columns, named: true, lines: None };
+        let table =
+            Self { rows: first.values.len(), columns, named: true, lines: None, first_row: 0 };
         table.columns.iter().try_for_each(|column| table.check_length(column))?;
         Ok(table)
     }
@@ -111,6 +113,11 @@ impl Table {
         Self { lines: Some(lines), ..self }
     }
 
+    /// Makes messages count rows from here, for a table that is a part of a larger one.
+    pub fn starting_at(self, first_row: usize) -> Self {
+        Self { first_row, ..self }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows
@@ -123,7 +130,7 @@ impl Table {
 
     pub(crate) fn row_name(&self, row: usize) -> RowName {
         let line = self.lines.as_ref().and_then(|lines| lines.get(row));
-        line.map_or(RowName::Index(row), |&line| RowName::Line(line))
+        line.map_or(RowName::Index(self.first_row + row), |&line| RowName::Line(line))
     }
 
     /// Fails if `column` has a label where there should be a number.

@@ -2,6 +2,7 @@
 
 use radonfit_numerics::Points;
 
+use super::angle::mark_angles;
 use super::map::{Encoding, InputColumn, Scaling};
 use crate::{Column, Dataset, Error, Missing, Options, Result};
 
@@ -79,6 +80,7 @@ pub fn clean(data: &Dataset, options: &Options, notes: &mut Vec<String>) -> Resu
         columns.push(InputColumn { name: name.clone(), encoding, range: None });
     }
 
+    mark_angles(&mut columns, table, options)?;
     let readers: Vec<_> =
         columns.iter().zip(&table.columns).map(|(c, s)| c.reader(Some(s))).collect();
     let mut cells = Points::zeros(origins.len(), columns.len() + data.targets.len());
@@ -87,6 +89,11 @@ pub fn clean(data: &Dataset, options: &Options, notes: &mut Vec<String>) -> Resu
         let values = inputs.chain(data.targets.iter().map(|target| target.values[row]));
         // Adding zero turns −0 into 0, which must sort as equal.
         cells.point_mut(index).iter_mut().zip(values).for_each(|(cell, value)| *cell = value + 0.0);
+    }
+    for (index, column) in columns.iter().enumerate() {
+        if let Encoding::Angle(angle) = &column.encoding {
+            angle.wrap(index, &mut cells);
+        }
     }
     Ok(Clean { columns, cells, weights, origins })
 }

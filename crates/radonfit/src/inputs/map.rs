@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use faer::Mat;
 use radonfit_numerics::Points;
 use radonfit_numerics::neighbours::extent;
 use serde::{Deserialize, Serialize};
 
+use super::angle::{Angle, require_latitudes};
 use super::{Stretch, Warp};
 use crate::{Column, Error, Result, Scale, Table, find_column};
 
@@ -63,6 +65,10 @@ pub enum Encoding {
         #[serde(default)]
         heights: Vec<f64>,
     },
+    /// Two features for a periodic column, and three for a longitude.
+    Angle(Angle),
+    /// No feature of its own: its longitude reads it.
+    Latitude { fill: Option<f64> },
     /// Numbers that did not vary, and so have no scale. No feature.
     Constant,
     /// No feature.
@@ -91,7 +97,9 @@ pub struct InputColumn {
 impl InputColumn {
     pub fn kind(&self) -> InputKind {
         match self.encoding {
-            Encoding::Number { .. } => InputKind::Number,
+            Encoding::Number { .. } | Encoding::Angle(_) | Encoding::Latitude { .. } => {
+                InputKind::Number
+            }
             Encoding::Category { .. } => InputKind::Category,
             Encoding::Constant | Encoding::Ignored => InputKind::Unused,
         }
@@ -101,23 +109,28 @@ impl InputColumn {
         match &self.encoding {
             Encoding::Number { .. } => 1,
             Encoding::Category { levels, .. } => levels.len(),
-            Encoding::Constant | Encoding::Ignored => 0,
+            Encoding::Angle(angle) => angle.width(),
+            Encoding::Latitude { .. } | Encoding::Constant | Encoding::Ignored => 0,
         }
     }
 
     /// Whether a cell is within the range of the training values, or among their categories.
     pub fn has_seen(&self, cell: f64) -> bool {
-        match self.kind() {
-            InputKind::Category => cell != UNSEEN,
+        match self.encoding {
+            Encoding::Category { .. } => cell != UNSEEN,
+            Encoding::Angle(_) => true,
             _ => self.range.is_none_or(|[least, most]| (least..=most).contains(&cell)),
         }
     }
 
     pub fn reader<'a>(&self, source: Option<&'a Column>) -> Reader<'a> {
         match (&self.encoding, source) {
-            (Encoding::Number { fill, .. }, Some(source)) => {
-                Reader::Numbers { values: &source.values, fill: fill.unwrap_or(f64::NAN) }
-            }
+            (
+                Encoding::Number { fill, .. }
+                | Encoding::Angle(Angle { fill, .. })
+                | Encoding::Latitude { fill },
+                Some(source),
+            ) => Reader::Numbers { values: &source.values, fill: fill.unwrap_or(f64::NAN) },
             (Encoding::Category { levels, impute, .. }, Some(source)) => {
                 let known: HashMap<_, _> =
                     levels.iter().map(Option::as_deref).zip(0u32..).collect();
@@ -188,13 +201,20 @@ impl InputMap {
     ) -> Result<Self> {
         let mut unit = 0f64;
         for (axis, column) in columns.iter_mut().enumerate() {
+            if column.kind() == InputKind::Number {
+                column.range = Some(extent(
+                    &(0..cells.len()).map(|i| cells.point(i)[axis]).collect::<Vec<_>>(),
+                ));
+            }
+            if let Encoding::Angle(angle) = &mut column.encoding {
+                unit = unit.hypot(angle.fit(axis, cells, weights, scale == Scale::None));
+                continue;
+            }
             let Encoding::Number { scaling, .. } = &mut column.encoding else {
                 unit = unit.hypot(if column.width() > 1 { 1.0 } else { 0.0 });
                 continue;
             };
             *scaling = Scaling::standard((0..cells.len()).map(|i| cells.point(i)[axis]), weights);
-            column.range =
-                Some(extent(&(0..cells.len()).map(|i| cells.point(i)[axis]).collect::<Vec<_>>()));
             if scale == Scale::None {
                 unit = unit.hypot(std::mem::replace(&mut scaling.unit, 1.0));
             } else if scaling.unit == 0.0 {
@@ -235,6 +255,7 @@ impl InputMap {
             Encoding::Category { levels, heights, .. } => {
                 heights.is_empty() || heights.len() == levels.len()
             }
+            Encoding::Angle(angle) => angle.latitude.is_none_or(|index| index < self.columns.len()),
             _ => true,
         };
         let dim = self.dim();
@@ -246,7 +267,8 @@ impl InputMap {
     /// Adds a change to each axis of the points.
     pub fn stretch(&mut self, stretches: Vec<Stretch>) {
         let mut stretches = stretches.into_iter().enumerate();
-        for column in &mut self.columns {
+        let firsts: Vec<usize> = self.axes().map(|axes| axes.start).collect();
+        for (column, first) in self.columns.iter_mut().zip(firsts) {
             for (axis, stretch) in stretches.by_ref().take(column.width()) {
                 match (&mut column.encoding, stretch) {
                     (Encoding::Category { heights, .. }, stretch) => {
@@ -254,6 +276,10 @@ impl InputMap {
                     }
                     (Encoding::Number { scaling, .. }, Stretch::Scale(scale)) => {
                         scaling.unit /= scale
+                    }
+                    // All its axes have the same scale.
+                    (Encoding::Angle(angle), Stretch::Scale(scale)) if axis == first => {
+                        angle.unit /= scale
                     }
                     (_, Stretch::Warp(warp)) => self.warps.push((axis, warp)),
                     _ => {}
@@ -290,10 +316,43 @@ impl InputMap {
                         (format!("{name}={label}"), self.whole(Scaling { center: 0.0, unit }))
                     }))
                 }
-                Encoding::Constant | Encoding::Ignored => {}
+                Encoding::Angle(angle) => {
+                    let scalings =
+                        angle.center.map(|center| self.whole(Scaling { center, unit: angle.unit }));
+                    features
+                        .extend(angle.feature_names(name, &self.columns).into_iter().zip(scalings));
+                }
+                Encoding::Latitude { .. } | Encoding::Constant | Encoding::Ignored => {}
             }
         }
         features
+    }
+
+    /// Each angle, with the position of its column and its first axis.
+    pub fn angles(&self) -> impl Iterator<Item = (&Angle, usize, usize)> {
+        self.columns.iter().zip(self.axes()).enumerate().filter_map(|(index, (column, axes))| {
+            match &column.encoding {
+                Encoding::Angle(angle) => Some((angle, index, axes.start)),
+                _ => None,
+            }
+        })
+    }
+
+    /// Turns derivatives by the coordinates of angles into those that [`Self::derivatives`] expects.
+    /// `cell` takes a row of `orders` and a column.
+    pub fn pull_back_angles(&self, cell: &dyn Fn(usize, usize) -> f64, orders: &mut [Mat<f64>]) {
+        let (dim, rows) = (self.dim(), orders.first().map_or(0, Mat::nrows));
+        for (angle, index, axis) in self.angles() {
+            for row in 0..rows {
+                angle.pull_back(
+                    angle.derivatives(index, self.unit, |column| cell(row, column)),
+                    row,
+                    axis,
+                    dim,
+                    orders,
+                );
+            }
+        }
     }
 
     /// For each column, the axis that it moves and the derivative of that coordinate by it.
@@ -303,10 +362,15 @@ impl InputMap {
             Encoding::Number { scaling, .. } => {
                 (Some(axes.start), self.whole(scaling).unit.recip())
             }
-            Encoding::Constant => (None, 0.0),
+            Encoding::Angle(_) => (Some(axes.start), 1.0),
+            Encoding::Latitude { .. } | Encoding::Constant => (None, 0.0),
             Encoding::Category { .. } | Encoding::Ignored => (None, f64::NAN),
         };
-        self.columns.iter().zip(self.axes()).map(derivative).collect()
+        let mut all: Vec<_> = self.columns.iter().zip(self.axes()).map(derivative).collect();
+        for (angle, _, axis) in self.angles() {
+            angle.latitude.iter().for_each(|&index| all[index] = (Some(axis + 1), 1.0));
+        }
+        all
     }
 
     fn whole(&self, scaling: Scaling) -> Scaling {
@@ -328,6 +392,15 @@ impl InputMap {
                     (_, value) if value.is_nan() => incomplete.push(i),
                     (Encoding::Number { scaling, .. }, value) => {
                         points.point_mut(i)[axis] = self.whole(*scaling).apply(value);
+                    }
+                    (Encoding::Angle(angle), _) => {
+                        let direction = angle.direction(index, |column| {
+                            Some(cell(row, column)).filter(|cell| !cell.is_nan()).unwrap_or(0.0)
+                        });
+                        for c in 0..angle.width() {
+                            points.point_mut(i)[axis + c] =
+                                (direction[c] - angle.center[c]) / (angle.unit * self.unit);
+                        }
                     }
                     (Encoding::Category { heights, .. }, level) if level != UNSEEN => {
                         points.point_mut(i)[axis + level as usize] =
@@ -384,6 +457,9 @@ impl InputMap {
             let source = position.map(|position| &table.columns[position]);
             if let (InputKind::Number, Some(source)) = (column.kind(), source) {
                 table.require_numbers(source)?;
+                if let Encoding::Latitude { .. } = column.encoding {
+                    require_latitudes(table, source)?;
+                }
             }
             let reader = column.reader(source);
             if let Reader::Levels(cells) = &reader

@@ -3,6 +3,7 @@
 //! Scaling, folds and seeds depend on that table alone, so neither the order of the rows nor the
 //! choice between weights and copies changes the model.
 
+mod angle;
 mod clean;
 mod map;
 mod pool;
@@ -10,11 +11,14 @@ mod sample;
 mod targets;
 mod warp;
 
+use std::sync::Arc;
+
 use faer::Mat;
 use radonfit_numerics::Job;
 
+pub use angle::Angle;
 pub use clean::quantile;
-pub use map::{InputKind, InputMap, Scaling};
+pub use map::{Encoding, InputKind, InputMap, Scaling};
 pub use pool::Rows;
 pub use sample::Sample;
 pub use targets::needs_terms;
@@ -44,9 +48,27 @@ pub struct Prepared {
     /// learning took from its validation residual.
     pub suggested: Option<Penalty>,
     pub flattery: Option<Mat<f64>>,
+    /// A penalty that is settled beyond what options can say.
+    pub given: Option<Penalty>,
 }
 
 impl Prepared {
+    /// Changes the distance, in the features' units, that the sample calls 1.
+    pub fn set_unit(&mut self, unit: f64) {
+        let scale = Stretch::Scale(std::mem::replace(&mut self.inputs.unit, unit) / unit);
+        Stretch::all(&vec![scale; self.inputs.dim()], Arc::make_mut(&mut self.sample.points));
+    }
+
+    /// Puts the targets' means back, for a model with no constant that could hold them.
+    pub fn uncenter_targets(&mut self) {
+        for (k, target) in self.targets.iter_mut().enumerate() {
+            let whole = Scaling { center: 0.0, unit: target.unit.hypot(target.center) };
+            let values = self.sample.values.col_as_slice_mut(k).iter_mut();
+            values.for_each(|value| *value = whole.apply(target.center + target.unit * *value));
+            *target = whole;
+        }
+    }
+
     /// The user's loss that the sample calls 1, over the square of the target's unit.
     pub fn loss_ratio(&self) -> f64 {
         self.sample.terms.as_ref().map_or(1.0, |terms| terms.slope_unit / self.targets[0].unit)
@@ -140,6 +162,7 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
         notes,
         suggested: None,
         flattery: None,
+        given: None,
         distinct_rows: pooled.rows,
         classes,
     })

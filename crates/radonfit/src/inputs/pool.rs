@@ -8,7 +8,7 @@ use faer::Mat;
 use radonfit_numerics::{Job, Points};
 
 use super::clean::Clean;
-use super::map::Encoding;
+use super::map::InputKind;
 use crate::Result;
 
 /// About the rounding of single precision, as a share of a column's interquartile range.
@@ -120,7 +120,7 @@ fn value_slack(cells: &Points, column: usize) -> f64 {
 /// about one data set of ten thousand.
 fn reach(clean: &Clean, cells: &Points) -> Vec<f64> {
     let spread = |(axis, column): (usize, &super::map::InputColumn)| {
-        if !matches!(column.encoding, Encoding::Number { .. }) {
+        if column.kind() != InputKind::Number {
             return 0.0;
         }
         let mut values: Vec<f64> = (0..cells.len()).map(|row| cells.point(row)[axis]).collect();

@@ -55,7 +55,7 @@ pub fn solve(problem: &Problem, lam: f64, job: &Job) -> Result<Solution> {
 }
 
 fn solve_order<const M: usize>(problem: &Problem, lam: f64, job: &Job) -> Result<Solution> {
-    let (knots, weights) = (problem.points.coordinates(), &problem.basis.weights);
+    let (knots, weights) = (problem.points.coordinates(), problem.stiffness());
     let len = knots.len();
     // The covariance of the process is this times the radial function.
     let unit = problem.penalty.ln_lam_factor(2.0, 1.0).exp();

@@ -32,7 +32,7 @@ impl Shape {
     pub fn kind(self, penalty: &Penalty, settings: Settings, job: &Job) -> Result<Kind> {
         let Self { len, dim, outputs } = self;
         if dim == 1
-            && penalty.operator.whole_order().is_some()
+            && penalty.operator.whole_order() == Some(penalty.null_order)
             && settings.method != Solver::Iterative
         {
             return Ok(Kind::Line);

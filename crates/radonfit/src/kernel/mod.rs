@@ -5,6 +5,7 @@
 //!
 //! Reference: Wahba, *Spline Models for Observational Data* (1990), chapters 1 and 4.
 
+mod bordered;
 mod choose_lam;
 mod choose_operator;
 mod dense;
@@ -19,6 +20,7 @@ mod solver;
 
 use radonfit_numerics::Job;
 
+pub use bordered::solve_bordered;
 pub use choose_operator::Pilot;
 pub use posterior::Posterior;
 pub use problem::Problem;
@@ -27,12 +29,13 @@ pub use solver::KernelSolver;
 
 use crate::inputs::{Prepared, Sample};
 use crate::operator::Penalty;
+use crate::polynomial::Basis;
 use crate::select::Trial;
-use crate::solver::{Held, Solved};
+use crate::solver::{Held, Settings, Solved};
 use crate::{Lam, Options, Report, Result};
 use choose_lam::Chosen;
 use iterative::HeldOut;
-use problem::Solution;
+use problem::{LeaveOut, Solution};
 use setting::Setting;
 
 /// Solves for the squared loss, and makes every choice by leave-one-out.
@@ -64,6 +67,26 @@ pub fn fit(
         solved.report.notes.push("There are too few points to validate lam.".into());
     }
     Ok((penalty, solved, curve))
+}
+
+/// Solves with no validation, and with the ridges `lam / stiffness`. Unless those are the sample's
+/// weights, the solver must be the direct one.
+pub fn solve_stiff(
+    sample: &Sample,
+    stiffness: &[f64],
+    lam: f64,
+    penalty: &Penalty,
+    settings: Settings,
+    job: &Job,
+) -> Result<Solved> {
+    let basis = Basis::of(sample, penalty.null_order, settings.budget, job)?;
+    let mut problem =
+        Problem::new(&sample.points, basis, sample.values.clone(), penalty, settings, job)?;
+    if stiffness != sample.weights {
+        problem.set_stiffness(stiffness);
+    }
+    let solution = problem.solve_surely(lam, LeaveOut::None, job)?;
+    Ok(summarise(problem, solution, sample))
 }
 
 fn summarise(problem: Problem, solution: Solution, sample: &Sample) -> Solved {

@@ -27,6 +27,7 @@ pub struct Problem {
     /// The values less their least-squares polynomial, whose coefficients are `trend`.
     pub values: Mat<f64>,
     trend: Mat<f64>,
+    stiffness: Option<Vec<f64>>,
     settings: Settings,
     method: Method,
 }
@@ -102,6 +103,7 @@ impl Problem {
             basis,
             values,
             trend,
+            stiffness: None,
             settings,
             method: Method::Polynomial,
         };
@@ -129,6 +131,7 @@ impl Problem {
             values: select_rows(self.values.as_ref(), &order),
             order: order.iter().map(|&place| *self.order.get(place).unwrap_or(&place)).collect(),
             trend: self.trend.clone(),
+            stiffness: None,
             settings: self.settings,
             method: Method::Polynomial,
         }
@@ -161,6 +164,16 @@ impl Problem {
         job.stage("solving directly");
         *self = self.dense(job)?;
         self.solve_surely(lam, leave_out, job)
+    }
+
+    /// For each point, lam over its ridge. That is its weight, unless it was set; and may be infinite.
+    pub fn stiffness(&self) -> &[f64] {
+        self.stiffness.as_ref().unwrap_or(&self.basis.weights)
+    }
+
+    /// Sets that, in the given order of the points, for a direct solver.
+    pub fn set_stiffness(&mut self, given: &[f64]) {
+        self.stiffness = Some(self.order.iter().map(|&i| given[i]).collect());
     }
 
     pub fn tol(&self) -> f64 {
@@ -198,8 +211,7 @@ impl Problem {
 
     /// `y − f` for point `i` in the solver's order and target `k`.
     pub fn residual(&self, solution: &Solution, i: usize, k: usize) -> f64 {
-        solution.lam * solution.coefficients[(i, k)] / self.basis.weights[i]
-            + solution.misfit[(i, k)]
+        solution.lam * solution.coefficients[(i, k)] / self.stiffness()[i] + solution.misfit[(i, k)]
     }
 
     /// `y − f` in the given order.

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use crate::inputs::{InputMap, Sample, Scaling, Stretch, Warp, quantile};
+use crate::inputs::{Encoding, InputMap, Sample, Scaling, Stretch, Warp, quantile};
 
 /// The standard deviations of the priors.
 const COLUMN_PRIOR: f64 = 0.65;
@@ -50,14 +50,22 @@ impl Metric {
     pub fn new(sample: &Sample, inputs: &InputMap, warps: bool) -> Self {
         let mut metric =
             Self { features: Vec::new(), priors: Vec::new(), unit: inputs.unit.recip() };
-        for axes in inputs.axes().filter(|axes| !axes.is_empty()) {
+        for (input, axes) in
+            inputs.columns.iter().zip(inputs.axes()).filter(|(_, axes)| !axes.is_empty())
+        {
+            // A circle or a sphere keeps its shape.
+            let is_rigid = matches!(input.encoding, Encoding::Angle(_));
             let column = metric.parameters(1, COLUMN_PRIOR).start;
             for axis in axes.clone() {
                 let values: Vec<f64> =
                     (0..sample.len()).map(|i| sample.points.point(i)[axis]).collect();
-                let own = metric.parameters(usize::from(axes.len() > 2), CATEGORY_PRIOR);
-                let (bends, width) =
-                    if warps { bends(&values, &sample.weights) } else { Default::default() };
+                let own =
+                    metric.parameters(usize::from(axes.len() > 2 && !is_rigid), CATEGORY_PRIOR);
+                let (bends, width) = if warps && !is_rigid {
+                    bends(&values, &sample.weights)
+                } else {
+                    Default::default()
+                };
                 let unit = metric.unit;
                 let bend = |at: f64| {
                     let values: Vec<f64> =

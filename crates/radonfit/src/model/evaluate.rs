@@ -183,8 +183,9 @@ impl Model {
                 |(range, out)| {
                     job.advance(range.len() as f64 / rows as f64);
                     let (points, incomplete) =
-                        parts.inputs.encode(range, |row, c| readers[c].cell(row));
-                    let scaled = self.evaluate_points(&points, &polynomials, link, job);
+                        parts.inputs.encode(range.clone(), |row, c| readers[c].cell(row));
+                    let cell = |i: usize, column: usize| readers[column].cell(range.start + i);
+                    let scaled = self.evaluate_points(&points, &cell, &polynomials, link, job);
                     for (k, target) in targets.iter().enumerate() {
                         let center = if order == 0 { target.center } else { 0.0 };
                         for (position, &(index, factor)) in chain.iter().enumerate() {
@@ -209,6 +210,7 @@ impl Model {
     fn evaluate_points(
         &self,
         points: &Points,
+        cell: &dyn Fn(usize, usize) -> f64,
         polynomials: &[Cow<Polynomial>],
         link: Option<&Loss>,
         job: &Job,
@@ -220,7 +222,7 @@ impl Model {
         let (order, dim, target) = (polynomials.len() - 1, points.dim(), self.0.targets[0]);
         let lowest = if link.is_some() {
             0
-        } else if warps.is_empty() {
+        } else if warps.is_empty() && self.0.inputs.angles().next().is_none() {
             order
         } else {
             order.min(1)
@@ -235,6 +237,7 @@ impl Model {
         };
         let mut parts: Vec<Mat<f64>> = (0..=order).map(of_order).collect();
         unwarp_derivatives(warps, points, &mut parts[1..]);
+        self.0.inputs.pull_back_angles(cell, &mut parts[1..]);
         let Some(link) = link else { return parts.swap_remove(order) };
         let outer: Vec<[f64; 3]> =
             parts[0].col(0).iter().map(|f| link.predict(target.center + target.unit * f)).collect();

@@ -1,11 +1,13 @@
 //! What a solver finds: a polynomial, and the part that the penalty shaped.
 
+use std::borrow::Cow;
+
 use faer::Mat;
 use radonfit_numerics::dense::chunks;
 use radonfit_numerics::{Job, Points, Stopped};
 use serde::{Deserialize, Serialize};
 
-use super::{KernelSum, Network, Profiles, Spline};
+use super::{KernelSum, Local, Network, Profiles, Spline};
 use crate::Polynomial;
 
 /// A function from the points of a sample to its scaled targets.
@@ -24,6 +26,7 @@ pub enum Remainder {
     Spline(Spline),
     Profiles(Profiles),
     Network(Network),
+    Local(Local),
     /// One for each target.
     Each(Vec<Remainder>),
 }
@@ -43,16 +46,20 @@ impl Function {
         Self { polynomial: Polynomial::stacked(&polynomials), remainder }
     }
 
+    /// The derivatives of this order, as [`Remainder::add`] arranges them.
+    pub fn derivatives(&self, points: &Points, order: usize, job: &Job) -> Mat<f64> {
+        let polynomial =
+            (0..order).fold(Cow::Borrowed(&self.polynomial), |own, _| Cow::Owned(own.gradient()));
+        let mut result = polynomial.evaluate(points.matrix());
+        self.remainder.add(points, order, &mut result, job);
+        result
+    }
+
     /// The values at the points, target after target.
     pub fn values(&self, points: &Points, job: &Job) -> Result<Vec<f64>, Stopped> {
         let blocks = job.map(
             chunks(points.len(), self.remainder.block(points.len(), 0).unwrap_or(1024)),
-            |rows| {
-                let points = points.select(&rows.collect::<Vec<_>>());
-                let mut values = self.polynomial.evaluate(points.matrix());
-                self.remainder.add(&points, 0, &mut values, job);
-                values
-            },
+            |rows| self.derivatives(&points.select(&rows.collect::<Vec<_>>()), 0, job),
         )?;
         let of_target = |t| blocks.iter().flat_map(move |block| block.col_as_slice(t));
         Ok((0..self.polynomial.outputs()).flat_map(of_target).copied().collect())
@@ -73,6 +80,7 @@ impl Remainder {
             Self::Spline(spline) => spline.add(points, order, result),
             Self::Profiles(profiles) => profiles.add(points, order, result),
             Self::Network(network) => network.add(points, order, result),
+            Self::Local(local) => local.add(points, order, result, job),
             Self::Each(all) => {
                 let width = result.ncols() / all.len();
                 for (k, own) in all.iter().enumerate() {
@@ -91,6 +99,7 @@ impl Remainder {
                 Some(points.div_ceil(points.div_ceil(sum.len().max(1 << 20))))
             }
             Self::Profiles(_) => Some(1024),
+            Self::Local(_) => Some((points / 8).clamp(16, 1024)),
             Self::Each(all) => all[0].block(points, order),
             _ => None,
         }
@@ -101,6 +110,7 @@ impl Remainder {
         match self {
             Self::KernelSum(sum) => Points::new(sum.len(), dim, sum.centers().to_vec()),
             Self::Spline(spline) => Points::new(spline.knots.len(), dim, spline.knots.clone()),
+            Self::Local(local) => local.centers(dim),
             Self::Each(all) => all[0].centers(dim),
             _ => None,
         }
@@ -113,6 +123,7 @@ impl Remainder {
             Self::KernelSum(sum) => sum.len(),
             Self::Profiles(profiles) => profiles.len(),
             Self::Network(network) => network.len(),
+            Self::Local(local) => (local.neighbors + 50).pow(2),
             Self::Each(all) => all.iter().map(Self::terms).sum(),
         }
     }
@@ -125,6 +136,7 @@ impl Remainder {
             Self::Spline(spline) => spline.is_consistent(dim, outputs),
             Self::Profiles(profiles) => outputs == 1 && profiles.is_consistent(dim),
             Self::Network(network) => network.is_consistent(dim, outputs),
+            Self::Local(local) => local.is_consistent(dim, outputs),
             Self::Each(all) => {
                 outputs > 1
                     && all.len() == outputs

@@ -5,7 +5,9 @@ mod doubt;
 mod evaluate;
 mod formula;
 mod function;
+pub mod graph;
 mod kernel_sum;
+mod local;
 mod network;
 pub mod profiles;
 mod ridge_sum;
@@ -18,6 +20,7 @@ pub use band::{Band, Miss};
 pub use evaluate::{Prediction, Quantity};
 pub use function::{Function, Remainder};
 pub use kernel_sum::KernelSum;
+pub use local::Local;
 pub use network::{Network, Neurons};
 pub use profiles::Profiles;
 pub use spline::{Spline, taylor};
@@ -180,6 +183,14 @@ impl Model {
                 .iter_mut()
                 .zip(&scalings)
                 .for_each(|(x, s)| *x = s.center + s.unit * *x);
+        }
+        // So that distances are in the columns' units.
+        for (angle, _, axis) in self.0.inputs.angles() {
+            (0..points.len()).for_each(|i| {
+                points.point_mut(i)[axis..][..angle.width()]
+                    .iter_mut()
+                    .for_each(|x| *x *= angle.radius())
+            });
         }
         points
     }

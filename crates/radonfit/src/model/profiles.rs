@@ -84,16 +84,16 @@ impl Profiles {
     }
 
     /// How many knots from the middle the even spacing ends, and where the last cell ends.
-    fn even(&self) -> f64 {
+    pub(super) fn even(&self) -> f64 {
         (self.splines - 2 * self.tail - 1) as f64 / 2.0
     }
 
-    fn last(&self) -> f64 {
+    pub(super) fn last(&self) -> f64 {
         (self.splines as f64 - 3.0) / 2.0
     }
 
     /// A derivative of one profile at any place.
-    fn at(&self, coefficients: &[f64], place: f64, order: usize) -> f64 {
+    pub(super) fn at(&self, coefficients: &[f64], place: f64, order: usize) -> f64 {
         let end = knot(self.last(), self.even());
         let inside = place.max(-end).min(end);
         let beyond = ((inside.abs() - self.even()).max(0.0) / GROWTH).copysign(place);

@@ -9,7 +9,7 @@ impl Operator {
         let growth = self.growth();
         let (condition, remedy) = match &self.0 {
             _ if p == 2.0 => return Ok(()),
-            Kind::Gaussian => classical("gaussian_ridge".into()),
+            Kind::Gaussian | Kind::Quadric(_) => classical("gaussian_ridge".into()),
             Kind::Matern(nu) => classical(format!("bessel:{}", nu + 1.0)),
             Kind::Duchon(order) => classical(format!("laplacian:{}", order.max(1.5))),
             _ if growth * p > 1.0 => return Ok(()),

@@ -8,6 +8,10 @@ use serde::Serialize;
 pub const POWERS: [(&str, f64); 5] =
     [("linear", 1.0), ("thin_plate", 1.5), ("cubic", 2.0), ("relu", 2.0), ("quintic", 3.0)];
 
+/// Hardy's kernels `±(1 + r²)^β`, with their powers. They are defined by the kernel, not the symbol.
+pub const QUADRICS: [(&str, f64); 3] =
+    [("multiquadric", 0.5), ("inverse_multiquadric", -0.5), ("inverse_quadratic", -1.0)];
+
 /// An operator whose symbol is `ω^order · exp(ln_shape(ω))` and outgrows every power.
 #[derive(Debug)]
 pub struct Named {
@@ -150,6 +154,9 @@ pub fn catalogue() -> Vec<Entry> {
         ],
         ["gaussian", "exp(w^2/2)", "kernel exp(-r^2/4)", "none", "2"],
         ["matern:NU", "(1 + w^2)^(NU/2 + d/4)", "kernel r^NU K_NU(r)", "none", "2"],
+        ["multiquadric", "from its kernel", "kernel -(1 + r^2)^0.5", "0", "2"],
+        ["inverse_multiquadric", "from its kernel", "kernel (1 + r^2)^-0.5", "none", "2"],
+        ["inverse_quadratic", "from its kernel", "kernel 1/(1 + r^2)", "none", "2"],
     ];
     let duchon = ["duchon:GAMMA", "w^GAMMA", "kernel r^(2 GAMMA - d)", "below GAMMA", "2"];
     let scaled = smooth.chain(others).map(entry(true));

@@ -1,12 +1,13 @@
 //! The kernel of `‖L_R f‖²`: the mean over the sphere of the inverse transform of `1/L̂²`.
 
 use std::f64::consts::{LN_2, PI};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use libm::lgamma;
 use radonfit_numerics::piecewise::Piecewise;
 use radonfit_numerics::radial::Radial;
 
+use super::catalogue::QUADRICS;
 use super::{Kind, Operator};
 use crate::Result;
 
@@ -42,8 +43,22 @@ impl Kernel {
             Kind::Laplacian(order) => (power(2.0 * order - 1.0), ln_power_factor(order, d)),
             Kind::Shaped { .. } => (table(dim), 0.0),
             Kind::Gaussian => {
-                let table = Piecewise::new(1.0, f64::INFINITY, |s| (-s / 4.0).exp_m1());
-                (Shape::Table(Arc::new(table)), ln_gaussian)
+                static TABLE: OnceLock<Arc<Piecewise>> = OnceLock::new();
+                let table = TABLE.get_or_init(|| {
+                    Piecewise::new(1.0, f64::INFINITY, |s| (-s / 4.0).exp_m1()).into()
+                });
+                (Shape::Table(table.clone()), ln_gaussian)
+            }
+            Kind::Quadric(power) => {
+                static TABLES: [OnceLock<Arc<Piecewise>>; QUADRICS.len()] =
+                    [const { OnceLock::new() }; _];
+                let (sign, index) =
+                    (-power.signum(), QUADRICS.iter().position(|own| own.1 == power).unwrap_or(0));
+                let table = || {
+                    Piecewise::new(sign, f64::INFINITY, |s| sign * (power * s.ln_1p()).exp_m1())
+                        .into()
+                };
+                (Shape::Table(TABLES[index].get_or_init(table).clone()), 0.0)
             }
             // In any dimension, a multiple of that on a line.
             Kind::Matern(nu) => (
@@ -72,7 +87,7 @@ impl Kernel {
         let Shape::Table(table) = &self.shape else { return 1.0 };
         (table.value(length.powi(-2)) - table.value(0.0))
             .abs()
-            .max(1e-14 * table.value(0.0))
+            .max(1e-14 * table.value(0.0).abs())
             .recip()
     }
 }

@@ -20,7 +20,7 @@ pub use catalogue::{Entry, catalogue};
 pub use penalty::Penalty;
 
 use crate::{Error, Parity, Result};
-use catalogue::{NAMED, Named, POWERS};
+use catalogue::{NAMED, Named, POWERS, QUADRICS};
 use custom::Custom;
 
 /// A radial operator, given by its symbol.
@@ -44,6 +44,8 @@ enum Kind {
     Gaussian,
     Matern(f64),
     Duchon(f64),
+    /// The kernel `±(1 + r²)^β`.
+    Quadric(f64),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -120,6 +122,7 @@ impl Operator {
             Kind::Shaped { base: Base::Custom(custom), integration } => custom.order + integration,
             Kind::Shaped { base: Base::Bessel(_), integration } => *integration,
             Kind::Gaussian | Kind::Matern(_) => 0.0,
+            Kind::Quadric(power) => power.ceil().max(0.0),
         }
     }
 
@@ -130,7 +133,9 @@ impl Operator {
             Kind::Shaped { base: Base::Bessel(alpha), integration } => alpha + integration,
             Kind::Shaped { base: Base::Custom(custom), integration } => custom.growth + integration,
             Kind::Matern(nu) => nu + 0.5,
-            Kind::Shaped { base: Base::Named(_), .. } | Kind::Gaussian => f64::INFINITY,
+            Kind::Shaped { base: Base::Named(_), .. } | Kind::Gaussian | Kind::Quadric(_) => {
+                f64::INFINITY
+            }
         }
     }
 
@@ -197,6 +202,9 @@ impl FromStr for Operator {
         if let Some(&(_, order)) = POWERS.iter().find(|(name, _)| *name == text) {
             return Self::laplacian(order);
         }
+        if let Some(&(_, power)) = QUADRICS.iter().find(|(name, _)| *name == text) {
+            return Ok(Self(Kind::Quadric(power)));
+        }
         if let Some(named) = NAMED.iter().find(|named| named.name == text) {
             return Ok(Self::shaped(Base::Named(named)));
         }
@@ -252,6 +260,9 @@ impl fmt::Display for Operator {
                 }
             }
             Kind::Gaussian => f.write_str("gaussian"),
+            Kind::Quadric(power) => f.write_str(
+                QUADRICS.iter().find(|(_, known)| known == power).map_or("", |(name, _)| name),
+            ),
             Kind::Matern(nu) => write!(f, "matern:{nu}"),
             Kind::Duchon(order) => write!(f, "duchon:{order}"),
         }

@@ -118,6 +118,9 @@ impl Penalty {
 
     /// The power of the unit of distance in `‖L_R f‖_p^p`.
     fn distance_power(&self, p: f64) -> f64 {
+        if let Kind::Quadric(_) = self.operator.0 {
+            return 0.0;
+        }
         (if self.operator.is_classical() { self.dim.max(1) as f64 } else { 1.0 })
             - p * self.operator.order()
     }

@@ -31,6 +31,13 @@ pub struct Options {
     pub loss: Loss,
     /// How columns of numbers are scaled before the problem is posed.
     pub scale: Scale,
+    /// Pairs of a column and its period, such as an hour and 24. Columns with no names of their own
+    /// are `x0`, `x1` and so on.
+    #[serde(default)]
+    pub periodic: Vec<(String, f64)>,
+    /// Pairs of columns that hold a longitude and a latitude, in degrees.
+    #[serde(default)]
+    pub sphere: Vec<[String; 2]>,
     /// The solver at `p = 2`.
     pub solver: Solver,
     /// At `p = 1`, prunes the network to at most this many neurons. `Auto` takes the fewest whose
@@ -68,6 +75,8 @@ impl Default for Options {
             lam: Lam::Auto,
             loss: Loss::Squared,
             scale: Scale::Auto,
+            periodic: Vec::new(),
+            sphere: Vec::new(),
             solver: Solver::Auto,
             max_neurons: None,
             max_nodes: None,
@@ -112,6 +121,11 @@ impl Options {
                 "warped",
                 "another, such as learned, at p = 1: neurons are affine in the columns",
             ));
+        }
+        if let Some(bad) =
+            self.periodic.iter().find(|(_, period)| !(period.is_normal() && *period > 0.0))
+        {
+            return Err(Error::bad_option("periodic", bad, "given a finite period above 0"));
         }
         self.clamp.map_or(Ok(()), Clamp::check)?;
         self.loss.check()?;

@@ -13,9 +13,12 @@ use serde::{Deserialize, Serialize};
 pub use basis::Basis;
 
 use crate::inputs::{Scaling, Warp, unwarp_derivatives, warp_points};
+use crate::model::graph::Value;
 use crate::{Error, Result};
 
 const MAX_TERMS: usize = 20_000;
+/// The degree is below this.
+pub const MAX_ORDER: usize = 16;
 
 /// A polynomial in the features, with one value for each target.
 ///
@@ -163,6 +166,32 @@ impl Polynomial {
         product(self.design(points).as_ref(), self.coefficients())
     }
 
+    /// [`Self::evaluate`] as operations of a graph.
+    pub(crate) fn trace<'g>(&self, points: Value<'g>) -> Value<'g> {
+        let graph = points.graph();
+        let ones = points.sum(1) * 0.0 + 1.0;
+        if self.order < 2 || self.rank == 0 {
+            return ones
+                * graph.row(if self.order == 0 {
+                    vec![0.0; self.outputs]
+                } else {
+                    self.coefficients.clone()
+                });
+        }
+        let white = (points - graph.row(self.center.clone())).matmul(graph.matrix(self.axes()));
+        let (variables, monomials) =
+            (graph.concat(&[ones, white]), monomials(self.rank, self.order));
+        let factor = |place: usize| {
+            let chosen = monomials
+                .iter()
+                .map(|factors| factors.get(place).map_or(0, |&variable| variable as i64 + 1));
+            variables.gather(graph.integers(chosen.collect()), 1)
+        };
+        (1..self.order - 1)
+            .fold(factor(0), |design, place| design * factor(place))
+            .matmul(graph.matrix(self.coefficients()))
+    }
+
     /// The polynomial whose outputs are, for each output of this one, its derivative by each axis.
     pub(crate) fn gradient(&self) -> Self {
         let order = self.order.saturating_sub(1);
@@ -211,7 +240,7 @@ impl Polynomial {
         (self.dim(), self.outputs) == (dim, outputs)
             && self.rank <= dim
             && self.axes.len() == dim * self.rank
-            && self.order as f64 <= crate::Operator::MAX_ORDER
+            && self.order <= MAX_ORDER
             && self.coefficients.len() as f64 == term_count(self.rank, self.order) * outputs as f64
     }
 

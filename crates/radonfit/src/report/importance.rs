@@ -43,7 +43,14 @@ pub fn importance(
             .map(|(square, &i)| square * prepared.sample.weights[i])
             .sum())
     })?;
-    let effects = effects.into_iter().collect::<Result<Vec<f64>>>()?;
+    let mut effects = effects.into_iter().collect::<Result<Vec<f64>>>()?;
+    // A place is shuffled as a whole.
+    for (angle, longitude, _) in prepared.inputs.angles() {
+        if let Some(latitude) = angle.latitude {
+            (effects[longitude], effects[latitude]) =
+                (effects[longitude] / 2.0, effects[longitude] / 2.0);
+        }
+    }
     let total = effects.iter().sum::<f64>().max(f64::MIN_POSITIVE);
     Ok(columns
         .iter()

@@ -34,6 +34,9 @@ impl Candidates {
 
 /// `points` is the size of the sample on which the candidates will be compared.
 pub fn candidates(prepared: &Prepared, options: &Options, points: usize) -> Result<Candidates> {
+    if let Some(given) = &prepared.given {
+        return Ok(Candidates::Operators(vec![given.clone()]));
+    }
     let (sample, unit) = (&prepared.sample, prepared.inputs.unit);
     let penalty = |operator| Penalty::new(operator, options.parity, sample);
     let operators = match (&options.operator, options.length) {

@@ -129,8 +129,7 @@ impl Factor {
             Precision::Single => (system.coarse, 0.0),
             Precision::Double { shift } => (0, shift * system.kernel_size()),
         };
-        let ridges: Vec<f64> =
-            problem.basis.weights.iter().map(|weight| lam / weight + shift).collect();
+        let ridges: Vec<f64> = problem.stiffness().iter().map(|own| lam / own + shift).collect();
 
         let mut columns = Mat::zeros(free, 2 * anchors + coarse);
         let (mut lagrange, rest) = columns.as_mut().split_at_col_mut(anchors);

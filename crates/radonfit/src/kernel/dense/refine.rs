@@ -101,7 +101,7 @@ fn subtract_system(
         );
         for k in 0..a.ncols() {
             for i in rows.clone() {
-                block[(i - rows.start, k)] -= lam / problem.basis.weights[i] * a[(i, k)];
+                block[(i - rows.start, k)] -= lam / problem.stiffness()[i] * a[(i, k)];
             }
         }
     })

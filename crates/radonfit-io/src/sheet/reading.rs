@@ -1,0 +1,238 @@
+//! Opens a table by what its first bytes say, and gives it whole or in parts.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use radonfit::Bytes;
+use radonfit_numerics::memory;
+
+use super::delimited::Delimited;
+use super::layout::numbered;
+use super::parquet::Parquet;
+use super::{Block, Sheet, npy, unreadable, workbook};
+use crate::{Error, Notation, Result};
+
+const PARQUET: &[u8] = b"PAR1\x15";
+/// About the memory of a part.
+const PART: usize = 8 << 20;
+
+/// How a file is written. What is not given is found from the file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dialect {
+    /// The byte between cells. A space stands for any run of spaces.
+    pub delimiter: Option<u8>,
+    /// Whether the table starts with the names of its columns.
+    pub header: Option<bool>,
+    /// How numbers and dates are written.
+    pub notation: Notation,
+}
+
+/// How to read tables: delimited text, xlsx, Parquet or `.npy`.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    /// How text is written.
+    pub dialect: Dialect,
+    /// The worksheet of an xlsx file. By default, the first that has cells.
+    pub worksheet: Option<String>,
+    /// The most threads to use.
+    pub n_threads: Option<NonZero<usize>>,
+}
+
+/// The rows of a file as sheets of a few megabytes. There is at least one.
+pub struct Parts<'a> {
+    format: Format<'a>,
+    /// What all parts share, and where the next starts.
+    next: Sheet,
+    is_started: bool,
+}
+
+enum Format<'a> {
+    Delimited(Box<Delimited<'a>>),
+    Parquet(Parquet),
+    Loaded(std::vec::IntoIter<Block>),
+}
+
+impl Reading {
+    /// Reads a whole file, or standard input if the path is `-`.
+    pub fn read(&self, path: &Path) -> Result<Sheet> {
+        self.parts(path)?.whole()
+    }
+
+    /// The same in parts. Delimited text and Parquet files are never in memory at once.
+    pub fn parts(&self, path: &Path) -> Result<Parts<'static>> {
+        if path == "-" {
+            return self.parts_of(Box::new(io::stdin()), path);
+        }
+        let file = File::open(path).map_err(Error::io("read", path))?;
+        let start = start_of(&file, path)?;
+        if start.starts_with(PARQUET) && file.metadata().is_ok_and(|own| own.is_file()) {
+            return guarded("Parquet", || Parquet::new(file)).map(|file| self.of_parquet(file));
+        }
+        self.parts_of(Box::new(Cursor::new(start).chain(file)), path)
+    }
+
+    pub(super) fn parts_of<'a>(
+        &self,
+        mut source: Box<dyn Read + 'a>,
+        path: &Path,
+    ) -> Result<Parts<'a>> {
+        let mut bytes = start_of(&mut source, path)?;
+        let signature =
+            [PARQUET, b"PK\x03\x04", b"\x93NUMPY"].iter().position(|own| bytes.starts_with(own));
+        let Some(signature) = signature else {
+            return self.of_text(Box::new(Cursor::new(bytes).chain(source)), path, self.dialect);
+        };
+        source.read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+        match signature {
+            0 => guarded("Parquet", || Parquet::new(bytes::Bytes::from(bytes)))
+                .map(|file| self.of_parquet(file)),
+            1 => {
+                let (text, note) = guarded("xlsx", || workbook::to_csv(&bytes, self))?;
+                let mut parts = self.of_text(
+                    Box::new(Cursor::new(text)),
+                    path,
+                    Dialect { delimiter: Some(b','), ..self.dialect },
+                )?;
+                parts.next.notes.extend(note);
+                Ok(parts)
+            }
+            _ => {
+                let (width, blocks) = guarded(".npy", || npy::read(&bytes))?;
+                Ok(self.start(
+                    Format::Loaded(blocks.into_iter()),
+                    numbered(width),
+                    false,
+                    Vec::new(),
+                ))
+            }
+        }
+    }
+
+    fn of_text<'a>(
+        &self,
+        source: Box<dyn Read + 'a>,
+        path: &Path,
+        dialect: Dialect,
+    ) -> Result<Parts<'a>> {
+        let text = Delimited::new(source, path, dialect, self.n_threads)?;
+        let (names, has_header, notes, delimiter) = (
+            text.layout.names.clone(),
+            text.layout.has_header,
+            text.layout.notes.clone(),
+            text.layout.delimiter,
+        );
+        let mut parts = self.start(Format::Delimited(text.into()), names, has_header, notes);
+        parts.next.delimiter = delimiter;
+        Ok(parts)
+    }
+
+    fn of_parquet(&self, file: Parquet) -> Parts<'static> {
+        let (names, notes) = (file.names(), file.notes.clone());
+        self.start(Format::Parquet(file), names, true, notes)
+    }
+
+    fn start<'a>(
+        &self,
+        format: Format<'a>,
+        names: Vec<String>,
+        has_header: bool,
+        notes: Vec<String>,
+    ) -> Parts<'a> {
+        let (notation, n_threads) = (self.dialect.notation, self.n_threads);
+        let next = Sheet {
+            names,
+            has_header,
+            blocks: Vec::new(),
+            first_row: 0,
+            delimiter: b',',
+            notation,
+            shown: Default::default(),
+            notes,
+            n_threads,
+        };
+        Parts { format, next, is_started: false }
+    }
+}
+
+fn start_of(source: impl Read, path: &Path) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    source.take(8).read_to_end(&mut start).map_err(Error::io("read", path))?;
+    Ok(start)
+}
+
+/// The libraries for binary formats panic on some damaged files.
+fn guarded<T>(format: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(unreadable(format, "it is damaged")))
+}
+
+impl Parts<'_> {
+    fn blocks(&mut self) -> Result<Option<Vec<Block>>> {
+        let (mut blocks, mut bytes) = (Vec::new(), 0);
+        while bytes < PART {
+            let block = match &mut self.format {
+                Format::Delimited(text) => return text.next(),
+                Format::Parquet(file) => guarded("Parquet", || file.next())?,
+                Format::Loaded(blocks) => blocks.next(),
+            };
+            let Some(block) = block else { break };
+            bytes += block.bytes();
+            blocks.push(block);
+        }
+        Ok(Some(blocks).filter(|blocks| !blocks.is_empty()))
+    }
+
+    /// All the parts as one. Fails before they would take the machine's memory.
+    pub fn whole(mut self) -> Result<Sheet> {
+        let claimed = match &self.format {
+            Format::Parquet(file) => 8.0 * file.rows() * self.next.names.len() as f64,
+            _ => 0.0,
+        };
+        let (mut bytes, mut room) = (0, None);
+        while let Some(blocks) = self.blocks()? {
+            bytes += blocks.iter().map(Block::bytes).sum::<usize>();
+            self.next.blocks.extend(blocks);
+            // The columns that are taken from it need room too.
+            let needed = Bytes((1.5 * claimed.max(bytes as f64)) as u64);
+            if needed.0 > 8 * PART as u64
+                && let Some(available) = room
+                    .get_or_insert_with(memory::available)
+                    .map(Bytes)
+                    .filter(|own| *own < needed)
+            {
+                let (what, remedy) =
+                    ("holding the table".into(), "use fewer rows, or a machine with more memory");
+                return Err(radonfit::Error::TooLarge { what, needed, available, remedy }.into());
+            }
+        }
+        Ok(self.next)
+    }
+}
+
+impl Iterator for Parts<'_> {
+    type Item = Result<Sheet>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let is_first = !std::mem::replace(&mut self.is_started, true);
+        let blocks = match self.blocks() {
+            Ok(blocks) => blocks.or(is_first.then(Vec::new))?,
+            Err(error) => {
+                self.format = Format::Loaded(Vec::new().into_iter());
+                return Some(Err(error));
+            }
+        };
+        let shared = &mut self.next;
+        let part = Sheet {
+            names: shared.names.clone(),
+            shown: shared.shown.clone(),
+            notes: std::mem::take(&mut shared.notes),
+            blocks,
+            ..*shared
+        };
+        shared.first_row += part.rows();
+        Some(Ok(part))
+    }
+}
