@@ -5,7 +5,18 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import accuracy, classes, direct, interfaces, large, network, operators, sparse
+from . import (
+    accuracy,
+    classes,
+    direct,
+    interfaces,
+    large,
+    network,
+    operators,
+    sparse,
+    reading,
+    tomography,
+)
 
 SUITES = {
     "direct": direct.run,
@@ -16,6 +27,8 @@ SUITES = {
     "accuracy": accuracy.run,
     "classes": classes.run,
     "interfaces": interfaces.run,
+    "reading": reading.run,
+    "tomography": tomography.run,
 }
 
 

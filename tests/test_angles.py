@@ -63,7 +63,9 @@ def test_equal_angles_are_one_point():
 def test_derivatives_are_by_the_angles(options):
     (frame, y), (new, _) = globe(200), globe(20, 1)
     frame, new = (own.assign(size=np.exp(np.sin(7 * own["lon"]))) for own in (frame, new))
-    model = RadonRegressor(operator="quintic", **options, **ANGLES).fit(frame, 4 + y + frame["size"])
+    model = RadonRegressor(operator="quintic", **options, **ANGLES).fit(
+        frame, 4 + y + frame["size"]
+    )
     for function, derivative in [(model.predict, model.gradient), (model.gradient, model.hessian)]:
         slopes = [(function(new + step) - function(new - step)) / 2e-3 for step in 1e-3 * np.eye(4)]
         assert_allclose(derivative(new), np.stack(slopes, -1), atol=2e-6, rtol=2e-3)
@@ -76,7 +78,9 @@ def test_the_command_grids_a_globe_and_the_options_survive_the_file(command, tmp
     command("fit", "t", "--ignore", 1, "--sphere", "2,3", "-o", "m")
     text = command("grid", "m", "--range", "-180:180,-90:90", "--step", 10, "--mask", 8).stdout
     lon, lat, values = pd.read_csv(io.BytesIO(text)).to_numpy().T
-    chords = np.linalg.norm(directions(lon, lat)[:, None] - directions(frame.lon, frame.lat), axis=2)
+    chords = np.linalg.norm(
+        directions(lon, lat)[:, None] - directions(frame.lon, frame.lat), axis=2
+    )
     near = np.degrees(chords.min(1)) <= 8
     assert (np.isfinite(values) == near).all() and not near.all()
     assert_allclose(values[near], directions(lon, lat)[near, 0], atol=1e-6)

@@ -133,7 +133,9 @@ def test_few_rows(fit, rows):
 def test_origins_and_units(fit, origin, units):
     expected = fit(X, Y).predict(NEW)
     exact = fit.__self__.solver.get("p", 2) > 1
-    assert_good(fit(X * units + origin, Y), NEW * units + origin, expected, limit=1e-5 if exact else 0.01)
+    assert_good(
+        fit(X * units + origin, Y), NEW * units + origin, expected, limit=1e-5 if exact else 0.01
+    )
 
 
 @pytest.mark.parametrize(("origin", "unit"), [(0, 1e12), (0, 1e-12), (1e9, 1)])

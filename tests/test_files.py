@@ -69,7 +69,9 @@ WAYS = {
     "sep line": lambda: b"sep=;\n" + text(sep=";", decimal=","),
     "empty rows": lambda: text(lineterminator="\n\n") + b"," * 12 + b"\n",
     "spaces": lambda: text(sep=";").replace(b";", b" ; "),
-    "spaces before quotes": lambda: text(sep="|").replace(b"M\xc3\xa1laga, sur", b'"M\xc3\xa1laga, sur"').replace(b"|", b", "),
+    "spaces before quotes": lambda: (
+        text(sep="|").replace(b"M\xc3\xa1laga, sur", b'"M\xc3\xa1laga, sur"').replace(b"|", b", ")
+    ),
     "letter case": lambda: text(TABLE.rename(columns={"strength": "Strength"})),
     "NA": lambda: text(na_rep="NA"),
     "n/a": lambda: text(na_rep="n/a"),
@@ -98,7 +100,9 @@ def test_each_way_of_saving_gives_the_clean_model(way, command, tmp_path):
     command("fit", "saved", *FIT, "-o", "saved.radon")
     expected = predictions(command, "clean.radon", text())
     assert predictions(command, "saved.radon", text()) == expected
-    assert_allclose(sorted(predictions(command, "clean.radon", saved)), sorted(expected), rtol=1e-12)
+    assert_allclose(
+        sorted(predictions(command, "clean.radon", saved)), sorted(expected), rtol=1e-12
+    )
 
 
 @pytest.mark.parametrize(
@@ -154,13 +158,17 @@ def test_rows_of_a_long_file_keep_their_text_and_their_lines(command):
     rng = np.random.default_rng(0)
     notes = rng.choice(["plain", 'a "5" pipe', "two\nlines, " * 9, "1,2\n3,4\n" * 20, "é"], 120_000)
     table = pd.DataFrame({"x": rng.random(len(notes)), "note": [own.strip() for own in notes]})
-    command("fit", "-", "--target=y", "--operator=cubic", "-o", "model", input=b"x,y\n0,0\n1,2\n0.5,1\n")
+    command(
+        "fit", "-", "--target=y", "--operator=cubic", "-o", "model", input=b"x,y\n0,0\n1,2\n0.5,1\n"
+    )
     saved = text(table, "cp1252", lineterminator="\r\n")
     written = pd.read_csv(io.BytesIO(command("predict", "model", "-", input=saved).stdout))
     assert_array_equal(written["note"], table["note"])
     assert_allclose(written["prediction"], 2 * table["x"], atol=1e-9)
     line = saved.count(b"\n") + 1
-    assert f"line {line} " in command("predict", "model", "-", input=saved + b"x,y", status=1).stderr
+    assert (
+        f"line {line} " in command("predict", "model", "-", input=saved + b"x,y", status=1).stderr
+    )
 
 
 def limited(kind, size):

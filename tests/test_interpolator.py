@@ -28,7 +28,12 @@ def problem(n, dim, seed=0):
 
 def test_scipys_own_tests(tmp_path):
     arguments = ["-p", "in_place_of_scipy", "-p", "no:cacheprovider", "-q", "-rf", "--tb=line"]
-    module = ["--pyargs", "scipy.interpolate.tests.test_rbfinterp", "-W", "error::sklearn.exceptions.ConvergenceWarning"]
+    module = [
+        "--pyargs",
+        "scipy.interpolate.tests.test_rbfinterp",
+        "-W",
+        "error::sklearn.exceptions.ConvergenceWarning",
+    ]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "COLUMNS": "300"}
     call = [sys.executable, "-m", "pytest", *arguments, *module]
     text = subprocess.run(call, cwd=tmp_path, env=environment, capture_output=True).stdout.decode()

@@ -36,7 +36,9 @@ def run(path, inputs):
     session = onnxruntime.InferenceSession(path)
     if isinstance(inputs, np.ndarray):
         return session.run(None, {"X": inputs})
-    return session.run(None, {own.name: inputs[own.name].to_numpy() for own in session.get_inputs()})
+    return session.run(
+        None, {own.name: inputs[own.name].to_numpy() for own in session.get_inputs()}
+    )
 
 
 @pytest.fixture
@@ -80,7 +82,9 @@ def test_profiles_and_neurons_go_on_far_beyond_the_data(p, exported):
 )
 def test_what_surrounds_the_function_is_inside(options, exported):
     X, y, queries = problem(5)
-    model = RadonRegressor(**options).fit(X, (y - y.min()) / (1 if "clamp" in options else np.ptp(y)))
+    model = RadonRegressor(**options).fit(
+        X, (y - y.min()) / (1 if "clamp" in options else np.ptp(y))
+    )
     queries[0, 1] = np.nan
     (values,) = exported(model, queries)
     first = 0 if "missing" in options else 1

@@ -4,4 +4,6 @@
 #[path = "../../crates/radonfit-io/tests/damage/exercise.rs"]
 mod exercise;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = exercise::model(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    exercise::model(bytes);
+});

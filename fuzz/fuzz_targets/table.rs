@@ -4,4 +4,6 @@
 #[path = "../../crates/radonfit-io/tests/damage/exercise.rs"]
 mod exercise;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = exercise::table(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    exercise::table(bytes);
+});

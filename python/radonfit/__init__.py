@@ -12,7 +12,14 @@ if TYPE_CHECKING:
     from ._polynomial import Polynomial
     from ._regressor import RadonRegressor
 
-__all__ = ["Polynomial", "RBFInterpolator", "RadonClassifier", "RadonRegressor", "__version__", "load"]
+__all__ = [
+    "Polynomial",
+    "RBFInterpolator",
+    "RadonClassifier",
+    "RadonRegressor",
+    "__version__",
+    "load",
+]
 
 # Imported on first use, so that the command loads neither NumPy nor scikit-learn.
 _MODULES = {
@@ -26,10 +33,12 @@ _MODULES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
+        if name in ("dask", "plot", "radon"):
+            return import_module(f".{name}", __name__)
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(_MODULES[name], __name__), name)
 
 

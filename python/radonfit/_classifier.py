@@ -96,7 +96,7 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         if y is None:
             raise ValueError("RadonClassifier requires y to be passed, but the target y is None")
         labels = column_or_1d(y, warn=True)
-        classes, cells = _classes_and_cells(labels)
+        classes, cells = classes_and_cells(labels)
         data = {
             "inputs": inputs,
             "targets": [(target_names(y, 1)[0], cells)],
@@ -125,13 +125,13 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
     def _own_options(self) -> dict[str, Any]:
         weights: Any = self.class_weight
         if isinstance(weights, Mapping):
-            weights = {_name(label): weight for label, weight in weights.items()}
+            weights = {label_name(label): weight for label, weight in weights.items()}
         elif weights is not None and not isinstance(weights, str):
             raise TypeError(f'class_weight is {weights!r}, but it must be "balanced" or a dict')
         return {"class_weight": weights}
 
 
-def _classes_and_cells(labels: NDArray[Any]) -> tuple[NDArray[Any], _Cells]:
+def classes_and_cells(labels: NDArray[Any]) -> tuple[NDArray[Any], _Cells]:
     """Missing labels are left to the core, which names their row or drops it."""
     if labels.dtype == object:
         is_known = np.array([isinstance(x, str | Real) and x == x for x in labels], dtype=bool)
@@ -150,5 +150,5 @@ def _classes_and_cells(labels: NDArray[Any]) -> tuple[NDArray[Any], _Cells]:
     return classes, labels.astype(np.float64)
 
 
-def _name(label: Any) -> str:
+def label_name(label: Any) -> str:
     return str(int(label) if isinstance(label, bool | np.bool_) else label)

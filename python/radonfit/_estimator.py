@@ -128,16 +128,14 @@ class RadonEstimator(BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, which :func:`load`, Rust and the command line read."""
-        check_is_fitted(self)
-        self._model.save(path)
+        self._fitted().save(path)
 
     def to_onnx(self, path: str | PathLike[str]) -> None:
         """Write the predictions as an ONNX file, with the scaling inside.
 
         It takes the matrix ``X`` of doubles or, if there are categories, a vector for each column.
         """
-        check_is_fitted(self)
-        self._model.to_onnx(path)
+        self._fitted().to_onnx(path)
 
     @property
     def polynomial_(self) -> Polynomial:
@@ -153,6 +151,10 @@ class RadonEstimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle from an earlier release lacks the parameters that were added since.
         super().__setstate__(type(self)().get_params() | state)
+
+    def _fitted(self) -> _native.Model:
+        check_is_fitted(self)
+        return self._model
 
     def _progress(self) -> Callable[[str, float], None] | None:
         return _progress_printer() if self.verbose else None

@@ -10,6 +10,7 @@ mod inspect;
 mod operators;
 mod output;
 mod path;
+mod plot;
 mod predict;
 mod progress;
 mod training;
@@ -33,6 +34,7 @@ enum Command {
     Predict(predict::Predict),
     Grid(grid::Grid),
     Inspect(inspect::Inspect),
+    Plot(plot::Plot),
     Export(export::Export),
     Operators(operators::Operators),
 }
@@ -44,6 +46,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Predict(command)) => command.run(),
         Ok(Command::Inspect(command)) => command.run(),
         Ok(Command::Export(command)) => command.run(),
+        Ok(Command::Plot(command)) => command.run(),
         Ok(Command::Grid(command)) => command.run(),
         Ok(Command::Path(command)) => command.run(),
         Ok(Command::Operators(command)) => command.run(),

@@ -146,6 +146,22 @@ impl Sheet {
         Ok(self.located(Table::unnamed(self.columns(&wanted)?)?))
     }
 
+    /// The column of one of a model's targets, if the sheet has it.
+    pub fn observed(&self, model: &Model, target: &str) -> Result<Option<Column>> {
+        let Some(column) = self.find(target).ok().filter(|_| {
+            self.names.len() > model.inputs().filter(|(_, kind)| *kind != InputKind::Unused).count()
+        }) else {
+            return Ok(None);
+        };
+        let is_text = model.classes().is_some_and(|classes| !classes.numeric);
+        Ok(self
+            .columns(&[(
+                column,
+                Some(if is_text { InputKind::Category } else { InputKind::Number }),
+            )])?
+            .pop())
+    }
+
     fn find(&self, name: &str) -> Result<usize> {
         let column = find_column(name, &self.names)?;
         if self.names[column + 1..].contains(&self.names[column]) {

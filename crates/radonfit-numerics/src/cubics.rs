@@ -8,7 +8,7 @@ use pulp::Simd;
 use crate::simd::F64;
 
 /// Adding this rounds to an integer, which then lies in the lowest bits.
-const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+pub(crate) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 /// For each B-spline on a cell, its coefficients about the middle of that cell.
 const BASIS: [[f64; 4]; 4] = [
@@ -38,6 +38,15 @@ pub fn cell_polynomial(coefficients: &[f64]) -> [f64; 4] {
     polynomial
 }
 
+/// Each position's cell plus [`ROUNDER`], and its place within that cell.
+#[inline(always)]
+pub(crate) fn nearest_cell<S: Simd>(position: F64<S>, last: usize) -> (F64<S>, F64<S>) {
+    let end = position.constant(last as f64 + 0.499_999_999);
+    let position = position.max(position.constant(-0.5)).min(end);
+    let cell = position + ROUNDER;
+    (cell, position - (cell - ROUNDER))
+}
+
 impl Cells {
     /// Room for a spline of this many B-splines, at least 4.
     pub fn new(splines: usize) -> Self {
@@ -56,13 +65,9 @@ impl Cells {
         }
     }
 
-    /// Each position's cell in the lowest bits of a vector, and its place within that cell.
-    #[inline(always)]
-    fn locate<S: Simd>(position: F64<S>, last: usize) -> (F64<S>, F64<S>) {
-        let end = position.constant(last as f64 + 0.499_999_999);
-        let position = position.max(position.constant(-0.5)).min(end);
-        let cell = position + ROUNDER;
-        (cell, position - (cell - ROUNDER))
+    /// The function that is these polynomials, each about the middle of its cell.
+    pub fn of_polynomials(cells: impl Iterator<Item = [f64; 4]>) -> Self {
+        Self(cells.map(Cell).collect())
     }
 
     /// Replaces each position by the value there. Positions beyond the cells count as at their end.
@@ -73,7 +78,7 @@ impl Cells {
             positions,
             #[inline(always)]
             |position| {
-                let (cell, x) = Self::locate(position, last);
+                let (cell, x) = nearest_cell(position, last);
                 x.cubic(cell.gather(
                     #[inline(always)]
                     |c| &cells[(c.to_bits() as u32 as usize).min(last)].0,
@@ -102,7 +107,7 @@ impl Cells {
         let (positions, masses) = (S::as_simd_f64s(positions).0, S::as_simd_f64s(masses).0);
         for i in 0..8 / S::F64_LANES {
             let ((cell, x), mass) =
-                (Self::locate(F64(simd, positions[i]), last), F64(simd, masses[i]));
+                (nearest_cell(F64(simd, positions[i]), last), F64(simd, masses[i]));
             let moments = [mass, mass * x, mass * x * x, mass * x * x * x];
             cell.scatter(
                 moments,

@@ -6,11 +6,14 @@
 #[macro_use]
 mod simd;
 
+pub mod bilinear;
 pub mod cholesky;
+pub mod convolve;
 pub mod cubics;
 pub mod dense;
 pub mod elementary;
 pub mod job;
+pub mod lagrange;
 pub mod lasso;
 pub mod lbfgs;
 pub mod memory;
@@ -22,6 +25,7 @@ pub mod points;
 pub mod quadrature;
 pub mod radial;
 pub mod ridges;
+pub mod shear;
 pub mod sparse_inverse;
 pub mod spectrum;
 pub mod symmetric;

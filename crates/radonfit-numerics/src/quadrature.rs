@@ -1,4 +1,4 @@
-//! A quadrature rule for integrands that are singular, or vary fastest, at zero.
+//! Quadrature rules made of Gauss–Legendre panels.
 
 use std::f64::consts::PI;
 
@@ -13,6 +13,14 @@ pub fn graded(end: f64, levels: i32) -> Vec<(f64, f64)> {
         rule.map(|(node, weight)| (high - half + half * node, half * weight))
     };
     (0..=levels).flat_map(panel).collect()
+}
+
+/// Nodes and weights on `count` equal Gauss–Legendre panels from `start` to `end`.
+pub fn panels(start: f64, end: f64, count: usize) -> impl Iterator<Item = (f64, f64)> {
+    let (rule, half) = (gauss_legendre(), (end - start) / (2 * count) as f64);
+    (0..count).flat_map(move |panel| {
+        rule.map(|(node, weight)| (start + half * ((2 * panel + 1) as f64 + node), half * weight))
+    })
 }
 
 /// The rule on `[−1, 1]`, by Newton's method on the Legendre polynomial.

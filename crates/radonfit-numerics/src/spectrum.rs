@@ -5,10 +5,10 @@
 //! to about 1e-14. A spectrum may be singular at zero: terms of the wave's Taylor series are then
 //! subtracted, which changes the result by a polynomial.
 
-use std::array::from_fn;
 use std::f64::consts::{FRAC_PI_2, LN_2, PI};
 
 use crate::dense::dot;
+use crate::lagrange::stencil;
 use crate::piecewise::OCTAVES;
 use crate::quadrature::graded;
 
@@ -103,22 +103,12 @@ fn wave_remainder(x: f64, first: i32) -> f64 {
     wave * x.powi(-first) - taylor.sum::<f64>()
 }
 
-/// The first of the grid points around `position`, and their weights in Lagrange's formula.
-fn stencil(position: f64) -> (i32, [f64; STENCIL]) {
-    const SIGNED_BINOMIALS: [f64; STENCIL] = {
-        let (mut row, mut i) = ([1.0; STENCIL], 1);
-        while i < STENCIL {
-            row[i] = -row[i - 1] * (STENCIL - i) as f64 / i as f64;
-            i += 1;
-        }
-        row
-    };
-    let first = position.floor() - (STENCIL / 2 - 1) as f64;
-    // The tiny shift lets a position that is a grid point take all the weight.
-    let weights: [_; STENCIL] =
-        from_fn(|i| SIGNED_BINOMIALS[i] / (position - first - i as f64 + 1e-200));
-    let scale = weights.iter().sum::<f64>().recip();
-    (first as i32, weights.map(|weight| weight * scale))
+/// The value at `frequency` of a smooth function that is given at [`frequencies`].
+pub fn interpolate(samples: &[f64], frequency: f64) -> f64 {
+    let place = frequency.ln() / STEP - f64::from(FREQUENCIES.start);
+    let (first, weights) =
+        stencil::<STENCIL>(place.clamp(STENCIL as f64, (samples.len() - STENCIL) as f64));
+    weights.iter().zip(&samples[first as usize..]).map(|(weight, value)| weight * value).sum()
 }
 
 impl Transform {
@@ -126,8 +116,8 @@ impl Transform {
     pub fn at(&self, t: f64) -> f64 {
         // Whole octaves are counted apart, so that the logarithm keeps all its digits.
         let (fraction, octaves) = libm::frexp(t);
-        let (first, weights) = stencil(fraction.ln() / STEP);
-        let values = &self.0[(octaves * PER_OCTAVE + first - TIMES.start) as usize..];
+        let (first, weights) = stencil::<STENCIL>(fraction.ln() / STEP);
+        let values = &self.0[(octaves * PER_OCTAVE + first as i32 - TIMES.start) as usize..];
         weights.iter().zip(values).map(|(weight, value)| weight * value).sum()
     }
 
@@ -149,8 +139,8 @@ impl Transform {
         let mut total = 0.0;
         for (angle, weight) in graded(FRAC_PI_2.min(10.0 / power.sqrt()), LEVELS) {
             let weight = weight * angle.cos().powf(power);
-            let (first, shares) = stencil(angle.sin().ln() / STEP);
-            let taps = &mut taps[(centre as i32 + first) as usize..];
+            let (first, shares) = stencil::<STENCIL>(angle.sin().ln() / STEP);
+            let taps = &mut taps[(centre as isize + first) as usize..];
             taps.iter_mut().zip(shares).for_each(|(tap, share)| *tap += weight * share);
             total += weight;
         }

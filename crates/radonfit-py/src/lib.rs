@@ -4,6 +4,8 @@
 mod errors;
 mod model;
 mod options;
+mod plot;
+mod radon;
 mod rbf;
 mod table;
 mod watch;
@@ -12,7 +14,7 @@ use std::ffi::OsString;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use radonfit::{Column, Dataset};
+use radonfit::Dataset;
 
 use errors::IntoPython;
 use model::Model;
@@ -35,12 +37,7 @@ struct Data<'py> {
 impl Data<'_> {
     fn dataset(self) -> PyResult<Dataset> {
         let copy = |numbers: Numbers| numbers.as_array().to_vec();
-        let column = |(name, cells): (String, table::Cells)| match cells {
-            table::Cells::Numbers(numbers) => Column::numbers(name, copy(numbers)),
-            table::Cells::Text(labels, _) => {
-                Column::categories(name, labels.iter().map(Option::as_deref))
-            }
-        };
+        let column = |(name, cells): (String, table::Cells)| cells.column(&name);
         let (inputs, targets) =
             (self.inputs.table(None)?, self.targets.into_iter().map(column).collect::<Vec<_>>());
         let mut data = match &targets[..] {
@@ -95,6 +92,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::Polynomial>()?;
     module.add_function(wrap_pyfunction!(fit, module)?)?;
     module.add_function(wrap_pyfunction!(fit_path, module)?)?;
+    module.add_function(wrap_pyfunction!(plot::model_panel, module)?)?;
+    module.add_function(wrap_pyfunction!(plot::operator_panel, module)?)?;
+    radon::add_to(module)?;
     module.add_function(wrap_pyfunction!(rbf::fit_rbf, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

@@ -81,6 +81,10 @@ impl Model {
             .map_err(|error| PyValueError::new_err(error.to_string()))
     }
 
+    fn scalings(&self) -> Option<Vec<[f64; 2]>> {
+        self.0.scalings()
+    }
+
     fn formula(&self) -> Option<String> {
         self.0.formula()
     }

@@ -40,7 +40,7 @@ enum Weights {
 }
 
 #[derive(FromPyObject, IntoPyObject)]
-enum NameOrSymbol {
+pub enum NameOrSymbol {
     Name(String),
     Symbol(Py<PyAny>),
 }
@@ -56,19 +56,41 @@ impl NameOrSymbol {
             Self::Name(name) => return name.parse().or_raise(),
             Self::Symbol(symbol) => symbol.bind(py),
         };
-        let mut raised = None;
-        let operator = Operator::from_symbol(|frequency| {
-            if raised.is_some() {
-                return f64::NAN;
-            }
-            // Python raises where floating point would overflow, as a symbol may.
-            symbol.call1((frequency,)).and_then(|value| value.extract()).unwrap_or_else(|error| {
-                raised = Some(error).filter(|error| !error.is_instance_of::<PyArithmeticError>(py));
-                f64::NAN
-            })
-        });
-        raised.map_or_else(|| operator.map(Choice::Fixed).or_raise(), Err)
+        of_frequency(symbol, f64::NAN, |symbol| Operator::from_symbol(symbol))?
+            .map(Choice::Fixed)
+            .or_raise()
     }
+
+    /// The operator, where nothing could choose one.
+    pub fn given(&self, py: Python<'_>) -> PyResult<Operator> {
+        match self.parse(py)? {
+            Choice::Fixed(operator) => Ok(operator),
+            Choice::Auto => {
+                Err(PyValueError::new_err("only a fit can choose the operator; name one"))
+            }
+        }
+    }
+}
+
+/// Lends `work` a Python function of one number. Python raises where floating point would overflow,
+/// and the result is then `overflowed`.
+pub fn of_frequency<T>(
+    function: &Bound<'_, PyAny>,
+    overflowed: f64,
+    work: impl FnOnce(&mut dyn FnMut(f64) -> f64) -> T,
+) -> PyResult<T> {
+    let mut raised = None;
+    let result = work(&mut |frequency| {
+        if raised.is_some() {
+            return f64::NAN;
+        }
+        function.call1((frequency,)).and_then(|value| value.extract()).unwrap_or_else(|error| {
+            raised = Some(error)
+                .filter(|error| !error.is_instance_of::<PyArithmeticError>(function.py()));
+            overflowed
+        })
+    });
+    raised.map_or(Ok(result), Err)
 }
 
 #[derive(FromPyObject, IntoPyObject)]

@@ -22,6 +22,16 @@ pub enum Cells<'py> {
     Text(Vec<Option<PyBackedStr>>, bool),
 }
 
+impl Cells<'_> {
+    /// The column, with its text taken for labels.
+    pub fn column(&self, name: &str) -> Column {
+        match self {
+            Self::Numbers(numbers) => Column::numbers(name, numbers.as_array().to_vec()),
+            Self::Text(labels, _) => Column::categories(name, labels.iter().map(Option::as_deref)),
+        }
+    }
+}
+
 impl Inputs<'_> {
     /// The table. For a `model`, scikit-learn has checked that the columns are its own, in order.
     pub fn table(&self, model: Option<&Model>) -> PyResult<Table> {
@@ -43,9 +53,7 @@ impl Inputs<'_> {
             let name =
                 names.iter().flatten().nth(index).cloned().unwrap_or_else(|| format!("x{index}"));
             match (cells, kinds.next()) {
-                (Cells::Numbers(numbers), _) => {
-                    Ok(Column::numbers(name, numbers.as_array().to_vec()))
-                }
+                (Cells::Numbers(_), _) => Ok(cells.column(&name)),
                 (Cells::Text(labels, declared), kind) => {
                     let labels = labels.iter().map(Option::as_deref);
                     let kind = kind.or(declared.then_some(InputKind::Category));

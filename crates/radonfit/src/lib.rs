@@ -49,6 +49,7 @@ mod network;
 mod operator;
 mod options;
 mod polynomial;
+pub mod radon;
 mod rbf;
 mod report;
 mod ridges;

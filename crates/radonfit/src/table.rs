@@ -44,6 +44,18 @@ impl Column {
         &self.name
     }
 
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The rows with these indices, in that order. One past the end is missing.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let values =
+            rows.iter().map(|&row| self.values.get(row).copied().unwrap_or(f64::NAN)).collect();
+        Self { name: self.name.clone(), values, levels: self.levels.clone() }
+    }
+
     /// The values of a column of numbers.
     pub fn as_numbers(&self) -> Option<&[f64]> {
         self.levels.is_none().then_some(&self.values)
@@ -121,6 +133,11 @@ impl Table {
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows
+    }
+
+    /// Whether a model matches its columns by name.
+    pub fn is_named(&self) -> bool {
+        self.named
     }
 
     /// The columns.

@@ -15,12 +15,12 @@ use crate::select::scattered;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KernelSum {
-    pub(super) penalty: Penalty,
+    pub penalty: Penalty,
     len: usize,
     /// Point after point.
     centers: Vec<f64>,
     /// For each output, a coefficient for each centre.
-    pub(super) coefficients: Vec<f64>,
+    pub coefficients: Vec<f64>,
     /// The error that fast sums aim for: a share of what the solver left.
     accuracy: f64,
     #[serde(skip)]

@@ -93,6 +93,10 @@ impl Model {
         Self(Box::new(parts))
     }
 
+    pub(crate) fn parts(&self) -> &Parts {
+        &self.0
+    }
+
     /// The classes, if this is a classifier.
     pub fn classes(&self) -> Option<&Classes> {
         self.0.classes.as_ref()
@@ -146,8 +150,19 @@ impl Model {
         Some(network.unscaled(&self.feature_scalings(), self.0.inputs.unit, &self.0.targets))
     }
 
+    /// For each feature, the centre and the unit that lead to the coordinates in which the problem
+    /// was posed. There are none if the features were warped too.
+    pub fn scalings(&self) -> Option<Vec<[f64; 2]>> {
+        let pair = |own: Scaling| [own.center, own.unit / self.0.inputs.unit];
+        self.0
+            .inputs
+            .warps
+            .is_empty()
+            .then(|| self.feature_scalings().into_iter().map(pair).collect())
+    }
+
     /// For each input column that is used as numbers, its least and greatest training value.
-    pub(crate) fn input_ranges(&self) -> impl Iterator<Item = Option<[f64; 2]>> {
+    pub fn input_ranges(&self) -> impl Iterator<Item = Option<[f64; 2]>> {
         self.0
             .inputs
             .columns

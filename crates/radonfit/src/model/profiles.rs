@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ridge_sum::add_ridges;
 use super::taylor;
+use crate::radon::SampledDensity;
 
 /// Outside the even knots, their spacing grows by a factor of e every this many.
 pub const GROWTH: f64 = 4.0;
@@ -26,6 +27,8 @@ pub struct Profiles {
     pub outer_terms: usize,
     /// Profile after profile.
     pub coefficients: Vec<f64>,
+    #[serde(default)]
+    pub(crate) density: Option<SampledDensity>,
 }
 
 /// The place of the knot `index` steps from the middle, if those up to `even` are 1 apart.
@@ -45,6 +48,7 @@ impl Profiles {
             && self.splines.checked_mul(self.len()) == Some(self.coefficients.len())
             && self.tail.saturating_add(2) <= self.splines / 2
             && self.outer_terms <= 4
+            && self.density.as_ref().is_none_or(|own| own.is_consistent(dim, self.len()))
     }
 
     pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {

@@ -4,6 +4,9 @@ use faer::Mat;
 use radonfit_numerics::Points;
 use serde::{Deserialize, Serialize};
 
+use crate::operator::Penalty;
+use crate::{Operator, Parity, Result};
+
 /// Piece 0 lies left of the first knot and is expanded about it. Piece `i + 1` starts at knot `i`
 /// and is expanded about that.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,6 +33,17 @@ impl Spline {
             && !self.knots.is_empty()
             && self.order >= 2
             && expected == Some(self.derivatives.len())
+    }
+
+    /// The penalty, and one output's coefficients on its kernel at the knots.
+    pub fn as_kernel_sum(&self, output: usize, parity: Parity) -> Result<(Penalty, Vec<f64>)> {
+        let penalty =
+            Penalty::in_dimension(Operator::laplacian((self.order / 2) as f64)?, parity, 1)?;
+        let pieces = &self.derivatives[output * (self.knots.len() + 1) * self.order..];
+        let highest = |piece: usize| pieces[(piece + 1) * self.order - 1];
+        // That derivative of the kernel jumps by this much.
+        let jump = 2.0 * libm::tgamma(self.order as f64) * penalty.radial(1.0).value(1.0);
+        Ok((penalty, (0..self.knots.len()).map(|i| (highest(i + 1) - highest(i)) / jump).collect()))
     }
 
     pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {

@@ -12,7 +12,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use radonfit_numerics::spectrum::{Spectrum, frequencies};
+use radonfit_numerics::spectrum::{Spectrum, frequencies, interpolate};
 use serde::{Deserialize, Serialize};
 
 pub use activation::Activation;
@@ -168,14 +168,46 @@ impl Operator {
         parity == Parity::Odd || (parity == Parity::Auto && self.order() % 2.0 == 1.0)
     }
 
+    /// The symbol at length 1 in `dim` dimensions, as a function of the frequency. It may overflow.
+    pub fn symbol(&self, dim: usize) -> Result<impl Fn(f64) -> f64 + Sync> {
+        if let Kind::Quadric(_) = self.0 {
+            return Err(Error::bad_option(
+                "operator",
+                self.to_string(),
+                "one that is defined by its symbol",
+            ));
+        }
+        Ok(move |w: f64| {
+            let ln_shape = match &self.0 {
+                Kind::Laplacian(_) | Kind::Duchon(_) => 0.0,
+                Kind::Gaussian => w * w / 2.0,
+                Kind::Matern(nu) => ln_bessel(nu + dim as f64 / 2.0, w),
+                // Where it has overflowed, the samples around are too large to interpolate.
+                Kind::Shaped { base: Base::Custom(custom), .. } => {
+                    Some(interpolate(&custom.ln_shape, w))
+                        .filter(|ln| ln.abs() < 1e3)
+                        .unwrap_or(f64::INFINITY)
+                }
+                _ => self.ln_shape(w.max(f64::MIN_POSITIVE)),
+            };
+            w.powf(self.order()) * ln_shape.exp()
+        })
+    }
+
+    /// `ln(L̂(ω) / ω^γ₀)` for a named or Bessel operator, and in one dimension for a Matérn kernel.
+    fn ln_shape(&self, w: f64) -> f64 {
+        match &self.0 {
+            Kind::Shaped { base: Base::Named(named), .. } => (named.ln_shape)(w),
+            Kind::Shaped { base: Base::Bessel(alpha), .. } => ln_bessel(*alpha, w),
+            _ => ln_bessel(self.growth(), w),
+        }
+    }
+
     /// `L̂^−power`. Of no use for a pure power, or the Gaussian kernel, which have closed forms.
     fn spectrum(&self, power: f64) -> Spectrum {
-        let bessel = |alpha: f64, w: f64| alpha / 2.0 * (w * w).ln_1p();
         let ln_shape = |(index, w): (usize, f64)| match &self.0 {
-            Kind::Shaped { base: Base::Named(named), .. } => (named.ln_shape)(w),
             Kind::Shaped { base: Base::Custom(custom), .. } => custom.ln_shape[index],
-            Kind::Shaped { base: Base::Bessel(alpha), .. } => bessel(*alpha, w),
-            _ => bessel(self.growth(), w),
+            _ => self.ln_shape(w),
         };
         // What is this small adds nothing, and would slow the sums as it became subnormal.
         let shape = |ln: f64| if power * ln < 300.0 { (-power * ln).exp() } else { 0.0 };
@@ -187,6 +219,10 @@ impl Operator {
     pub fn name(&self, p: f64) -> String {
         if p < 2.0 && *self == Self::RELU { "relu".into() } else { self.to_string() }
     }
+}
+
+fn ln_bessel(alpha: f64, w: f64) -> f64 {
+    alpha / 2.0 * (w * w).ln_1p()
 }
 
 fn in_range(what: &'static str, value: f64, above: f64, most: f64) -> Result<f64> {

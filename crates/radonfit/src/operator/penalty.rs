@@ -31,7 +31,12 @@ pub struct Penalty {
 impl Penalty {
     /// The penalty at a length that suits most data.
     pub fn new(operator: Operator, parity: Parity, sample: &Sample) -> Result<Self> {
-        let dim = sample.points.dim();
+        let penalty = Self::in_dimension(operator, parity, sample.points.dim())?;
+        // A lone point gives no direction and no distance, so its model is a constant.
+        Ok(Self { null_order: penalty.null_order.max(usize::from(sample.len() == 1)), ..penalty })
+    }
+
+    pub fn in_dimension(operator: Operator, parity: Parity, dim: usize) -> Result<Self> {
         operator.check_dimension(dim)?;
         // Points have a length of about 1, and their projections 1/√dim.
         let length = match (operator.has_length(), operator.is_classical()) {
@@ -39,8 +44,7 @@ impl Penalty {
             (true, true) => 0.5,
             (true, false) => 0.5 / (dim.max(1) as f64).sqrt(),
         };
-        // A lone point gives no direction and no distance, so its model is a constant.
-        let null_order = operator.null_order().max(usize::from(sample.len() == 1));
+        let null_order = operator.null_order();
         Ok(Self {
             odd: operator.is_odd(parity),
             operator,
@@ -88,6 +92,11 @@ impl Penalty {
     /// The kernel's shape as model files define it, times `scale` unless it is a power.
     pub fn radial(&self, scale: f64) -> Radial {
         self.kernel().radial(self.length, scale)
+    }
+
+    /// The true kernel at length 1, over the shape of [`Self::radial`].
+    pub fn kernel_factor(&self) -> f64 {
+        self.kernel().ln_factor.exp()
     }
 
     /// The scale at which solvers see the kernel.

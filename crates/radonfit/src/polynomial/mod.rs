@@ -16,7 +16,7 @@ use crate::inputs::{Scaling, Warp, unwarp_derivatives, warp_points};
 use crate::model::graph::Value;
 use crate::{Error, Result};
 
-const MAX_TERMS: usize = 20_000;
+pub const MAX_TERMS: usize = 20_000;
 /// The degree is below this.
 pub const MAX_ORDER: usize = 16;
 
@@ -45,7 +45,7 @@ type Warping = (Vec<Scaling>, Vec<(usize, Warp)>);
 
 /// The monomials of degree below `order` in `rank` variables, lowest degree first.
 /// Each is the ascending list of its factors.
-fn monomials(rank: usize, order: usize) -> Vec<Vec<usize>> {
+pub fn monomials(rank: usize, order: usize) -> Vec<Vec<usize>> {
     let mut all = vec![Vec::new(); order.min(1)];
     let mut next = 0;
     while next < all.len() && all[next].len() + 1 < order {

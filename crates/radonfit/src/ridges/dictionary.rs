@@ -15,6 +15,7 @@ use super::sphere::Sphere;
 use crate::Result;
 use crate::model::Profiles;
 use crate::operator::Penalty;
+use crate::radon::SampledDensity;
 use crate::solver::Settings;
 
 /// Directions and points that are handled together.
@@ -236,7 +237,18 @@ impl Dictionary {
             let coefficients = self.axis.synthesise(amplitudes.get(.., batch), true);
             coefficients.col_iter().flat_map(|column| column.iter().copied()).collect::<Vec<f64>>()
         })?;
+        let (weights, widths) = (self.sphere.weights.clone(), self.axis.widths.clone());
+        let values = (0..weights.len()).flat_map(|j| (0..widths.len()).map(move |k| (k, j)));
+        let values =
+            values.map(|(k, j)| (amplitudes[(k, j)] / (weights[j] * widths[k])) as f32).collect();
         Ok(Profiles {
+            density: Some(SampledDensity {
+                penalty: self.penalty.clone(),
+                weights,
+                offsets: self.axis.offsets.clone(),
+                widths,
+                values,
+            }),
             directions: self
                 .sphere
                 .units

@@ -35,6 +35,7 @@ use crate::{Report, Result};
 use dictionary::{Dictionary, Resolution};
 use newton::{Dual, Primal};
 use sphere::Sphere;
+pub use sphere::{even_directions, half_sphere};
 use squares::Squares;
 
 const DEFAULT_TOL: f64 = 1e-6;

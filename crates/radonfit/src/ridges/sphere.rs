@@ -12,29 +12,35 @@ use rand::{RngExt, SeedableRng};
 
 const NEIGHBOURHOODS: usize = 192;
 
-/// `count` unit columns, in an orientation that depends on the seed.
-fn directions(dim: usize, count: usize, seed: u64) -> Mat<f64> {
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+/// `count` unit columns that are spread evenly over half of a circle, or of a sphere in 3 dimensions.
+pub fn half_sphere(dim: usize, count: usize) -> Mat<f64> {
     let share = |j: usize| (j as f64 + 0.5) / count as f64;
-    let regular = match dim {
-        0 | 1 => return Mat::ones(dim, count),
-        2 => Mat::from_fn(2, count, |axis, j| (PI * (share(j) - axis as f64 / 2.0)).cos()),
+    Mat::from_fn(dim, count, |axis, j| match dim {
+        2 => (PI * (share(j) - axis as f64 / 2.0)).cos(),
         // A Fibonacci spiral.
-        3 => Mat::from_fn(3, count, |axis, j| {
+        _ => {
             let (turn, radius) =
                 (PI * (3.0 - 5f64.sqrt()) * j as f64, (1.0 - share(j).powi(2)).sqrt());
             [radius * turn.cos(), radius * turn.sin(), share(j)][axis]
-        }),
+        }
+    })
+}
+
+/// `count` unit columns, in an orientation that depends on the seed.
+pub fn even_directions(dim: usize, count: usize, seed: u64) -> Mat<f64> {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    match dim {
+        0 | 1 => Mat::ones(dim, count),
+        2 | 3 => product(frame(dim, dim, &mut rng).as_ref(), half_sphere(dim, count).as_ref()),
         // An orthonormal frame averages every quadratic exactly.
         _ => {
             let mut all = Mat::zeros(dim, count);
             for columns in chunks(count, dim.min(64)) {
                 all.get_mut(.., columns.clone()).copy_from(frame(dim, columns.len(), &mut rng));
             }
-            return all;
+            all
         }
-    };
-    product(frame(dim, dim, &mut rng).as_ref(), regular.as_ref())
+    }
 }
 
 /// Directions with their weights in a mean over the sphere.
@@ -45,7 +51,7 @@ pub struct Sphere {
 
 impl Sphere {
     pub fn even(dim: usize, count: usize, seed: u64) -> Self {
-        Self { units: directions(dim, count, seed), weights: vec![1.0 / count as f64; count] }
+        Self { units: even_directions(dim, count, seed), weights: vec![1.0 / count as f64; count] }
     }
 
     /// `count` fresh directions: some anywhere, and the rest around those of `self` that have the
