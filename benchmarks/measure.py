@@ -33,11 +33,13 @@ def peak_megabytes(call: Callable[[], Any]) -> float:
         return pool.apply(_growth, (call,))
 
 
-def _growth(call: Callable[[], Any]) -> float:
-    def peak() -> float:
-        status = Path("/proc/self/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024 / 1e6
+def peak() -> float:
+    """The most megabytes that this process has had resident."""
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024 / 1e6
 
+
+def _growth(call: Callable[[], Any]) -> float:
     # This resets the peak to what is resident now.
     Path("/proc/self/clear_refs").write_text("5")
     before = peak()

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import subprocess
-from functools import partial
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import polars as pl
 
-from .measure import heading, peak_megabytes, race, row
+from .measure import heading, row
 
 RUST = Path(__file__).parent.parent / "target/release/examples/read_and_time"
+PANDAS = """
+import pandas, time
+from benchmarks.measure import peak
+before, start = peak(), time.perf_counter()
+table = pandas.read_csv({path!r}, **{options!r})
+print(time.perf_counter() - start, peak() - before)
+"""
 COLUMNS = 20
 CASES: list[tuple[int, str, dict[str, Any]]] = [
     (1, "17 digits", {}),
@@ -33,18 +39,15 @@ def run() -> None:
             path = Path(folder) / "table.csv"
             write(path, millions, "text" in cells, options)
             european = {"sep": ";", "decimal": ","} if "commas" in cells else {}
-            pandas = partial(pd.read_csv, path, **european)
-            repeats = 3 if millions == 1 else 1
-            ((theirs, _),) = race(partial(discard, pandas), repeats=repeats)
-            runs = [subprocess.check_output([RUST, path, "c0"]).split() for _ in range(repeats)]
-            ours, peak = np.array(runs, dtype=float).min(0)
-            memory = f"{peak:.0f} / {peak_megabytes(pandas):.0f}"
-            size = f"{path.stat().st_size / 1e6:.0f}"
+            peer = [sys.executable, "-c", PANDAS.format(path=str(path), options=european)]
+            # Each in a fresh process, in turns.
+            runs = [
+                [subprocess.check_output(call).split() for call in ([RUST, path, "c0"], peer)]
+                for _ in range(7 if millions == 1 else 3)
+            ]
+            (ours, our_peak), (theirs, their_peak) = np.array(runs, dtype=float).min(0)
+            memory, size = f"{our_peak:.0f} / {their_peak:.0f}", f"{path.stat().st_size / 1e6:.0f}"
             row(millions, cells, size, f"{ours:.2f}", f"{theirs / ours:.1f}", memory)
-
-
-def discard(read: partial[object]) -> None:
-    read()
 
 
 def write(path: Path, millions: int, has_text: bool, options: dict[str, Any]) -> None:

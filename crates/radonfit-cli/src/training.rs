@@ -148,9 +148,10 @@ impl Training {
         let Self {
             target: targets, sample_weight: weight, ignore, categorical, lower, upper, ..
         } = self;
-        let sheet = self.dialect.reading(options.n_threads).read(&self.table)?;
-        sheet.notes().iter().for_each(|note| say("note", note));
         let roles = Roles { targets, weight, ignore, categorical, lower, upper };
+        let sheet = self.dialect.reading(options.n_threads).read_for(&self.table, &roles)?;
+        sheet.notes().iter().for_each(|note| say("note", note));
+
         for name in options
             .periodic
             .iter_mut()

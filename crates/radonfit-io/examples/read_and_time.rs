@@ -4,14 +4,14 @@
 
 use std::time::Instant;
 
-use radonfit_io::{Dialect, Roles, Sheet};
+use radonfit_io::{Reading, Roles};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [table, target] = &arguments[..] else { return Err("give TABLE TARGET".into()) };
     let (start, roles) =
         (Instant::now(), Roles { targets: vec![target.clone()], ..Roles::default() });
-    let _data = Sheet::read(table.as_ref(), Dialect::default())?.dataset(&roles)?;
+    let _data = Reading::default().read_for(table.as_ref(), &roles)?.dataset(&roles)?;
     let seconds = start.elapsed().as_secs_f64();
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status

@@ -93,18 +93,6 @@ pub(crate) fn number(cell: &str, decimal: Decimal) -> Option<f64> {
     if !cell.ends_with(|c: char| c.is_ascii_digit()) {
         return None;
     }
-    // The usual number with a decimal comma needs no allocation, under either mark.
-    if let (Some(comma), Some(plain)) = (cell.find(','), [0; 32].get_mut(..cell.len()))
-        && !cell.contains('.')
-    {
-        plain.copy_from_slice(cell.as_bytes());
-        plain[comma] = b'.';
-        match std::str::from_utf8(plain).ok()?.parse() {
-            Ok(value) if decimal == Decimal::Comma => return Some(value),
-            Ok(_) if cell.len() != comma + 4 => return None,
-            _ => {}
-        }
-    }
     let (mark, grouping) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
     let digits = cell.trim_start_matches(['+', '-', '−']);
     let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
@@ -195,42 +183,71 @@ impl Notation {
         kind: Option<InputKind>,
         row_name: impl Fn(usize) -> RowName,
     ) -> Result<Column> {
-        let decimal = self.decimal.unwrap_or(Decimal::Point);
-        let numbers =
-            || cells.clone().map(|cell| cell.map_or(Some(f64::NAN), |cell| number(cell, decimal)));
-        if matches!(kind, Some(InputKind::Category | InputKind::Unused)) {
-            return Ok(Column::categories(name, cells));
-        } else if let Some(values) = numbers().collect() {
-            return Ok(Column::numbers(name, values));
-        }
+        self.read(Column::categories(name, cells), kind, row_name)
+    }
 
-        let written = || cells.clone().flatten().filter(|cell| !is_missing(cell));
-        let numeric = written().filter(|cell| is_meant_as_number(cell)).count();
-        if kind.is_none() && 2 * numeric <= written().count() {
-            return Ok(Column::categories(name, cells));
+    /// The same for cells that are held as categories, so that each distinct one is read once.
+    pub(crate) fn read(
+        self,
+        cells: Column,
+        kind: Option<InputKind>,
+        row_name: impl Fn(usize) -> RowName,
+    ) -> Result<Column> {
+        if matches!(kind, Some(InputKind::Category | InputKind::Unused)) {
+            return Ok(cells);
         }
-        let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
-        let remedy = "write dates as 2026-04-03, or give --dates dmy or --dates mdy";
-        let order = self.dates.map_or_else(|| settle(written(), orders, date, remedy), Ok)?;
-        let holds_dates =
-            2 * written().filter(|cell| date(cell, order).is_some()).count() > numeric;
-        let value = |(row, cell): (usize, Option<&str>)| {
-            let Some(cell) = cell.filter(|cell| !is_missing(cell)) else { return Ok(f64::NAN) };
-            // A data frame's column of truth values was fitted as numbers.
-            let truth = || {
-                ["false", "true"]
+        let (decimal, levels) = (self.decimal.unwrap_or(Decimal::Point), cells.levels());
+        let mut counts = vec![0; levels.len()];
+        cells.codes().flatten().for_each(|code| counts[code] += 1);
+        let written =
+            || levels.iter().map(String::as_str).zip(&counts).filter(|(cell, _)| !is_missing(cell));
+        let count = |is: &dyn Fn(&str) -> bool| {
+            written().filter(|(cell, _)| is(cell)).map(|(_, count)| count).sum::<usize>()
+        };
+        let mut values: Vec<Option<f64>> = levels
+            .iter()
+            .map(|cell| if is_missing(cell) { Some(f64::NAN) } else { number(cell, decimal) })
+            .collect();
+        if values.contains(&None) {
+            let numeric = count(&is_meant_as_number);
+            if kind.is_none() && 2 * numeric <= count(&|_| true) {
+                return Ok(cells);
+            }
+            let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
+            let remedy = "write dates as 2026-04-03, or give --dates dmy or --dates mdy";
+            let order = self.dates.map_or_else(
+                || settle(written().map(|(cell, _)| cell), orders, date, remedy),
+                Ok,
+            )?;
+            let dates: Vec<Option<f64>> = levels.iter().map(|cell| date(cell, order)).collect();
+            let holds_dates = 2 * dates
+                .iter()
+                .zip(&counts)
+                .map(|(date, count)| date.map_or(0, |_| *count))
+                .sum::<usize>()
+                > numeric;
+            for ((value, date), cell) in
+                values.iter_mut().zip(dates).zip(levels).filter(|(_, cell)| !is_missing(cell))
+            {
+                // A data frame's column of truth values was fitted as numbers.
+                let truth = ["false", "true"]
                     .iter()
-                    .position(|word| kind.is_some() && cell.eq_ignore_ascii_case(word))
-                    .map(|index| index as f64)
-            };
-            let value =
-                if holds_dates { date(cell, order) } else { number(cell, decimal).or_else(truth) };
-            value.ok_or_else(|| Error::Mistyped {
-                column: name.into(),
-                row: row_name(row),
-                text: cell.chars().take(100).collect(),
+                    .position(|word| kind.is_some() && cell.eq_ignore_ascii_case(word));
+                *value = if holds_dates { date } else { value.or(truth.map(|index| index as f64)) };
+            }
+        }
+        let value = |(row, code): (usize, Option<usize>)| {
+            code.map_or(Ok(f64::NAN), |code| {
+                values[code].ok_or_else(|| Error::Mistyped {
+                    column: cells.name().into(),
+                    row: row_name(row),
+                    text: levels[code].chars().take(100).collect(),
+                })
             })
         };
-        Ok(Column::numbers(name, cells.enumerate().map(value).collect::<Result<_>>()?))
+        Ok(Column::numbers(
+            cells.name(),
+            cells.codes().enumerate().map(value).collect::<Result<_>>()?,
+        ))
     }
 }

@@ -65,11 +65,6 @@ impl Cells {
         }
     }
 
-    /// The function that is these polynomials, each about the middle of its cell.
-    pub fn of_polynomials(cells: impl Iterator<Item = [f64; 4]>) -> Self {
-        Self(cells.map(Cell).collect())
-    }
-
     /// Replaces each position by the value there. Positions beyond the cells count as at their end.
     pub fn evaluate(&self, positions: &mut [f64]) {
         let (cells, last) = (&self.0[..], self.0.len() - 1);

@@ -6,7 +6,6 @@
 #[macro_use]
 mod simd;
 
-pub mod bilinear;
 pub mod cholesky;
 pub mod convolve;
 pub mod cubics;
@@ -24,6 +23,7 @@ pub mod piecewise;
 pub mod points;
 pub mod quadrature;
 pub mod radial;
+pub mod rays;
 pub mod ridges;
 pub mod shear;
 pub mod sparse_inverse;

@@ -37,24 +37,32 @@ impl<T: Pod> Buffer<T> {
         let bytes = len.saturating_mul(size_of::<T>());
         let mut storage: Vec<T> = bytemuck::try_zeroed_vec(len.saturating_add(CACHE_LINE))
             .map_err(|()| Stopped::OutOfMemory { bytes })?;
-        #[cfg(target_os = "linux")]
-        ask_for_huge_pages(bytemuck::cast_slice_mut(&mut storage));
+        ask_for_huge_pages(&mut storage);
         let start = storage.as_mut_ptr().align_offset(CACHE_LINE).min(CACHE_LINE);
         Ok(Self { storage, start, len })
     }
 }
 
+/// Makes room for `additional` more entries, in huge pages where the system offers them.
+pub fn reserve<T>(vector: &mut Vec<T>, additional: usize) {
+    vector.reserve_exact(additional);
+    ask_for_huge_pages(vector.spare_capacity_mut());
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages<T>(_: &mut [T]) {}
+
 /// Faulting in small pages one by one costs as much as filling them with kernel values.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-fn ask_for_huge_pages(bytes: &mut [u8]) {
+fn ask_for_huge_pages<T>(memory: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
-    if let Some(pages) = bytes.get_mut(bytes.as_ptr().align_offset(HUGE_PAGE)..) {
-        let len = pages.len() / HUGE_PAGE * HUGE_PAGE;
-        if len > 0 {
-            // SAFETY: the range lies in memory that we own, and this advice changes no contents.
-            unsafe { libc::madvise(pages.as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
-        }
+    let start = memory.as_mut_ptr().cast::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE);
+    let len = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if len > 0 {
+        // SAFETY: the range lies in memory that we own, and this advice changes no contents.
+        unsafe { libc::madvise(start.wrapping_add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
 

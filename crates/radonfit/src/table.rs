@@ -1,6 +1,6 @@
 //! The user's data: named columns of numbers or categories.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 
 use crate::budget::Budget;
@@ -28,7 +28,7 @@ impl Column {
         labels: impl IntoIterator<Item = Option<&'a str>>,
     ) -> Self {
         let mut levels = Vec::new();
-        let mut codes = HashMap::new();
+        let mut codes = foldhash::HashMap::default();
         let mut code = |label: &'a str| {
             *codes.entry(label).or_insert_with(|| {
                 levels.push(label.to_owned());
@@ -59,6 +59,18 @@ impl Column {
     /// The values of a column of numbers.
     pub fn as_numbers(&self) -> Option<&[f64]> {
         self.levels.is_none().then_some(&self.values)
+    }
+
+    /// The distinct labels of a column of categories.
+    pub fn levels(&self) -> &[String] {
+        self.levels.as_deref().unwrap_or(&[])
+    }
+
+    /// For each row of such a column, the position of its label among those, unless it is missing.
+    pub fn codes(&self) -> impl Iterator<Item = Option<usize>> {
+        self.values
+            .iter()
+            .map(|code| (self.levels.is_some() && code.is_finite()).then_some(*code as usize))
     }
 
     /// The label in a row of a column of categories, unless it is missing.

@@ -1,287 +1,221 @@
-//! Delimited text, a chunk at a time.
+//! Delimited text as blocks of rows. One thread reads the next chunk while all scan this one.
 //!
-//! Threads take blocks that start after a line break. That guess is wrong where the break is inside
-//! quotes, which shows when the block before ends elsewhere; the block is then scanned again.
+//! A block starts after a line break. That guess is wrong where the break is inside quotes, which shows
+//! when the block before ends elsewhere; the block is then scanned again.
 
 use std::io::Read;
 use std::num::NonZero;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use csv::StringRecord;
-use encoding_rs::Decoder;
-
+use super::decoding::{CHUNK, Decoding};
+use super::fields::{Fields, leading_number};
+use super::labels::Collector;
 use super::layout::Layout;
 use super::{Block, Cells, Dialect, share};
 use crate::cells::is_missing;
-use crate::{Error, Result};
+use crate::{Decimal, Error, Result};
 
-const CHUNK: usize = 8 << 20;
-const BLOCK: usize = 1 << 19;
+const BLOCK: usize = 1 << 18;
 const LONGEST_ROW: usize = 4 * CHUNK;
-
-/// The records of a text that are not blank.
-pub struct Records<'a> {
-    text: &'a str,
-    delimiter: u8,
-    reader: csv::Reader<&'a [u8]>,
-    record: StringRecord,
-}
-
-/// Where a record lies: up to the start of the next, and after how many line breaks.
-pub struct Place {
-    pub bytes: Range<usize>,
-    pub line: u64,
-}
-
-impl<'a> Records<'a> {
-    pub fn new(text: &'a str, delimiter: u8) -> Self {
-        let reader = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .delimiter(delimiter)
-            .from_reader(text.as_bytes());
-        Self { text, delimiter, reader, record: StringRecord::new() }
-    }
-
-    /// The start of the next record. The reader itself stops before the line breaks.
-    fn position(&self) -> usize {
-        past_breaks(self.text, self.reader.position().byte() as usize)
-    }
-
-    /// The next record, if it starts before `limit`. Its cells are not trimmed.
-    pub fn next(&mut self, limit: usize) -> Option<(&StringRecord, Place)> {
-        loop {
-            let (before, start) = (self.reader.position().clone(), self.position());
-            // Text that is split at ASCII bytes is always valid.
-            if start >= limit || !self.reader.read_record(&mut self.record).ok()? {
-                return None;
-            } else if self.record.as_slice().trim_start().is_empty() {
-                continue;
-            } else if self.delimiter == b' ' {
-                self.record = self.record.iter().filter(|cell| !cell.trim().is_empty()).collect();
-            } else if self.record.as_slice().contains('"')
-                && self.text[start..self.position()].contains(" \"")
-            {
-                self.record =
-                    with_spaces_before_quotes(&self.text[start..self.position()], self.delimiter);
-            }
-            let line =
-                before.line() - 1 + breaks(&self.text.as_bytes()[before.byte() as usize..start]);
-            return Some((&self.record, Place { bytes: start..self.position(), line }));
-        }
-    }
-}
-
-/// The cells of a row such as `1, "a, b"`, in which the CSV reader takes the quotes for text.
-fn with_spaces_before_quotes(row: &str, delimiter: u8) -> StringRecord {
-    let (mut record, mut rest) = (StringRecord::new(), Some(row));
-    while let Some(text) = rest.map(|rest| rest.trim_start_matches(' ')) {
-        let mut is_open = false;
-        let is_end = |&byte: &u8| {
-            is_open ^= byte == b'"' && text.starts_with('"');
-            byte == delimiter && !is_open
-        };
-        let end = text.as_bytes().iter().position(is_end);
-        let cell = text[..end.unwrap_or(text.len())].trim();
-        let quoted = cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"'));
-        record.push_field(&quoted.map_or(cell.into(), |cell| cell.replace("\"\"", "\"")));
-        rest = end.map(|end| &text[end + 1..]);
-    }
-    record
-}
-
-fn past_breaks(text: &str, place: usize) -> usize {
-    place + text.as_bytes()[place..].iter().take_while(|byte| b"\r\n".contains(byte)).count()
-}
-
-fn breaks(bytes: &[u8]) -> u64 {
-    memchr::memchr_iter(b'\n', bytes).count() as u64
-}
-
-/// Bytes as text.
-struct Decoding<'a> {
-    source: Box<dyn Read + 'a>,
-    path: PathBuf,
-    /// Until a byte is not ASCII, the encoding is open.
-    decoder: Option<Decoder>,
-    is_done: bool,
-}
-
-impl Decoding<'_> {
-    /// Appends a chunk. The whole text ends in a line break.
-    fn read(&mut self, text: &mut String) -> Result<()> {
-        let mut bytes = Vec::with_capacity(CHUNK);
-        self.source
-            .by_ref()
-            .take(CHUNK as u64)
-            .read_to_end(&mut bytes)
-            .map_err(Error::io("read", &self.path))?;
-        self.is_done = bytes.len() < CHUNK;
-        let mut decoder = self.decoder.take().unwrap_or_else(|| {
-            // The detector is slow, and learns nothing from lines of ASCII.
-            let lines = bytes.chunk_by(|a, _| *a != b'\n').filter(|line| !line.is_ascii());
-            let sample: Vec<u8> = if bytes.is_ascii() {
-                Vec::new()
-            } else {
-                lines.flatten().copied().take(1 << 16).collect()
-            };
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(&sample, self.is_done && sample.len() < 1 << 16);
-            detector.guess(None, Utf8Detection::Allow).new_decoder()
-        });
-        let (start, mut rest) = (text.len(), &bytes[..]);
-        loop {
-            text.reserve_exact(rest.len() + rest.len() / 64 + 8);
-            let (outcome, read, _) = decoder.decode_to_string(rest, text, self.is_done);
-            rest = &rest[read..];
-            if outcome == encoding_rs::CoderResult::InputEmpty {
-                break;
-            }
-        }
-        self.decoder =
-            Some(decoder).filter(|own| own.encoding() != encoding_rs::UTF_8 || !bytes.is_ascii());
-        if text[start..].contains('\0') {
-            return Err(Error::Layout("the table is not text; save it as CSV, xlsx, Parquet or .npy, with no compression around it".into()));
-        }
-        text.extend(self.is_done.then_some('\n'));
-        Ok(())
-    }
-}
 
 pub struct Delimited<'a> {
     decoding: Decoding<'a>,
     pub layout: Layout,
-    /// Text that is not yet scanned, and the line on which it starts.
-    text: String,
+    /// Text whose rows from `start` on are not yet scanned, and the line there.
+    text: Option<String>,
+    start: usize,
     line: u64,
     n_threads: Option<NonZero<usize>>,
 }
 
-/// A block, whose lines count from its start; and its first faulty row, with its number of cells
-/// unless a quote is left open.
+/// A block whose lines count from its start, and where the next one starts.
 struct Scanned {
     block: Block,
-    bytes: Range<usize>,
-    breaks: u64,
-    fault: Option<(u64, Option<usize>)>,
+    end: usize,
+    lines: u64,
+    /// Whether a row follows that the text cuts short.
+    is_cut: bool,
+    /// The number of cells of the row that follows, if that is wrong.
+    ragged: Option<usize>,
+}
+
+enum Done {
+    Read(Result<String>),
+    Scanned(Scanned),
 }
 
 impl<'a> Delimited<'a> {
     pub fn new(
-        source: Box<dyn Read + 'a>,
+        source: Box<dyn Read + Send + 'a>,
         path: &Path,
         dialect: Dialect,
         n_threads: Option<NonZero<usize>>,
     ) -> Result<Self> {
-        let (mut decoding, mut text) =
-            (Decoding { source, path: path.into(), decoder: None, is_done: false }, String::new());
-        decoding.read(&mut text)?;
+        let mut decoding = Decoding::new(source, path);
+        let text = decoding.next()?;
         let layout = Layout::of(&text, dialect)?;
-        if layout.body == text.len() && !decoding.is_done {
+        if layout.body.0 == text.len() && !decoding.is_done {
             return Err(open_quote(layout.first_line));
         }
-        let line = 1 + breaks(text.drain(..layout.body).as_str().as_bytes());
-        Ok(Self { decoding, layout, text, line, n_threads })
+        Ok(Self {
+            decoding,
+            text: Some(text),
+            start: layout.body.0,
+            line: layout.body.1,
+            layout,
+            n_threads,
+        })
     }
 
     /// The blocks of the next chunk, until there is none.
     pub fn next(&mut self) -> Result<Option<Vec<Block>>> {
-        if self.text.len() > LONGEST_ROW {
-            return Err(open_quote(self.line));
-        } else if self.text.is_empty() && self.decoding.is_done {
-            return Ok(None);
-        }
-        let (text, layout, is_last) =
-            (Arc::new(std::mem::take(&mut self.text)), &self.layout, self.decoding.is_done);
+        let Some(text) = self.text.take().map(Arc::new) else { return Ok(None) };
+        let (layout, is_last) = (&self.layout, self.decoding.is_done);
         let after_break = |place: usize| {
             let found =
                 text.as_bytes().get(place..).and_then(|rest| memchr::memchr2(b'\n', b'\r', rest));
-            found.map_or(text.len(), |found| past_breaks(&text, place + found))
+            found.map_or(text.len(), |found| place + found + 1)
         };
-        let guess = |index: usize| {
-            (if index == 0 { 0 } else { after_break(index * BLOCK) })
-                ..after_break((index + 1) * BLOCK)
-        };
-        let guesses: Vec<_> = (0..text.len().div_ceil(BLOCK)).map(guess).collect();
-        let scanned = share(guesses.iter(), text.len(), self.n_threads, |guess| {
-            scan(&text, guess.clone(), layout, is_last)
+        let starts: Vec<usize> = [self.start]
+            .into_iter()
+            .chain((self.start + BLOCK..text.len()).step_by(BLOCK).map(after_break))
+            .chain([text.len()])
+            .collect();
+        let reading = (!is_last).then_some(Ok(&mut self.decoding));
+        let tasks: Vec<_> = reading
+            .into_iter()
+            .chain(starts.windows(2).map(|pair| Err(pair[0]..pair[1])))
+            .collect();
+        let mut done = share(tasks.into_iter(), text.len(), self.n_threads, |task| match task {
+            Ok(decoding) => Done::Read(decoding.next()),
+            Err(guess) => Done::Scanned(scan(&text, guess, layout, is_last)),
         });
-        let (mut blocks, mut end) = (Vec::new(), 0);
-        for (guess, own) in guesses.iter().zip(scanned) {
-            let Scanned { mut block, bytes, breaks, fault } =
-                if guess.start == end { own } else { scan(&text, end..guess.end, layout, is_last) };
-            if let Some((line, cells)) = fault {
-                return Err(cells.map_or_else(
-                    || open_quote(self.line + line),
-                    |cells| ragged(self.line + line, cells, layout),
-                ));
-            }
-            block.lines.iter_mut().for_each(|line| *line += self.line);
-            blocks.extend((block.rows > 0).then_some(block));
-            (end, self.line) = (bytes.end, self.line + breaks);
-            if end < guess.end {
-                break;
+        let scanned = done.split_off(usize::from(!is_last));
+        let (mut blocks, mut end) = (Vec::new(), self.start);
+        for (guess, own) in starts.windows(2).zip(scanned) {
+            let mut own = match own {
+                Done::Scanned(own) if guess[0] == end => own,
+                _ => scan(&text, end..guess[1], layout, is_last),
+            };
+            own.block.lines.iter_mut().for_each(|line| *line += self.line);
+            blocks.extend((own.block.rows > 0).then_some(own.block));
+            (end, self.line) = (own.end, self.line + own.lines);
+            match own.ragged {
+                Some(cells) => return Err(ragged(self.line, cells, layout)),
+                None if own.is_cut && (is_last || text.len() - end > LONGEST_ROW) => {
+                    return Err(open_quote(self.line));
+                }
+                None if own.is_cut => break,
+                None => {}
             }
         }
-        if !is_last {
-            self.text = text[end..].into();
-            self.decoding.read(&mut self.text)?;
+        if let Some(Done::Read(next)) = done.pop() {
+            (self.text, self.start) =
+                (Some(if end == text.len() { next? } else { text[end..].to_string() + &next? }), 0);
         }
         Ok(Some(blocks))
     }
 }
 
-/// Scans the rows that start within `starts`. Unless the text `is_last`, its last row may be cut
-/// short, and is left.
+enum Growing<'a> {
+    Numbers(Vec<f64>),
+    Labels(Collector<'a>),
+}
+
+/// Scans the rows that start within `starts`, with as few columns of text as it takes.
 fn scan(text: &Arc<String>, starts: Range<usize>, layout: &Layout, is_last: bool) -> Scanned {
-    let (rest, width) = (&text[starts.start..], layout.names.len());
-    let mut records = Records::new(rest, layout.delimiter);
-    let mut columns: Vec<Cells> = (0..width).map(|_| Cells::Numbers(Vec::new())).collect();
-    let (mut lines, mut fault, mut end) = (Vec::new(), None, 0);
-    while let Some((record, Place { bytes, line })) = records.next(starts.len()) {
-        if bytes.end == rest.len() && !is_last {
-            end = bytes.start;
-            break;
+    let (mut is_text, mut limit) = (layout.is_text.clone(), starts.end);
+    loop {
+        match scan_as(text, starts.start..limit, layout, is_last, &mut is_text) {
+            None => {}
+            // Its columns hold a part of the row at which it stopped.
+            Some(own) if own.is_cut && own.end < limit => limit = own.end,
+            Some(own) => return Scanned { is_cut: own.is_cut || limit < starts.end, ..own },
         }
-        let is_open = || record.as_slice().ends_with('\n') && !rest.trim_end().ends_with('"');
-        if bytes.end == rest.len() && is_open() {
-            fault = Some((line, None));
-            break;
-        } else if record.len() != width
-            && (record.len() < width
-                || record.iter().skip(width).any(|cell| !cell.trim().is_empty()))
-        {
-            fault = Some((line, Some(record.len())));
-            break;
+    }
+}
+
+/// Returns nothing if it found more columns of text, which it then marks.
+fn scan_as(
+    text: &Arc<String>,
+    starts: Range<usize>,
+    layout: &Layout,
+    is_last: bool,
+    is_text: &mut [bool],
+) -> Option<Scanned> {
+    let (rest, mark) = (&text[starts.start..], layout.decimal.unwrap_or(Decimal::Point));
+    let (mut fields, limit) = (Fields::new(rest, layout.delimiter), starts.len());
+    let most = (memchr::memchr_iter(b'\n', &rest.as_bytes()[..limit]).count() + 1)
+        .min(limit / is_text.len() + 1);
+    let empty = |&is_text: &bool| {
+        if is_text {
+            Growing::Labels(Collector::default())
+        } else {
+            Growing::Numbers(Vec::with_capacity(most))
         }
-        for (cells, cell) in columns.iter_mut().zip(record) {
-            let Cells::Numbers(numbers) = cells else { continue };
-            let trimmed =
-                || cell.trim().parse().ok().or_else(|| is_missing(cell.trim()).then_some(f64::NAN));
-            match cell.parse().ok().or_else(trimmed) {
-                Some(number) => numbers.push(number),
-                None => *cells = Cells::Unread,
+    };
+    let (mut columns, mut lines) =
+        (is_text.iter().map(empty).collect::<Vec<_>>(), Vec::with_capacity(most));
+    let (mut is_cut, mut ragged, mut is_settled) = (false, None, true);
+    while fields.start_row(limit) {
+        let (row, mut cells) = (fields.clone(), 0);
+        for column in &mut columns {
+            match column {
+                _ if fields.row_ended => break,
+                Growing::Labels(labels) => labels.push(fields.cell()),
+                Growing::Numbers(numbers) => numbers.push(
+                    fields.number(mark).or_else(|| plain(&fields.cell(), mark)).unwrap_or_else(
+                        || {
+                            (is_text[cells], is_settled) = (true, false);
+                            f64::NAN
+                        },
+                    ),
+                ),
             }
+            cells += 1;
         }
-        lines.push(line);
-        end = bytes.end;
-    }
-    // Blank rows may follow the last one.
-    if is_last || records.position() < rest.len() {
-        end = records.position();
-    }
-    for cells in &mut columns {
-        if let Cells::Numbers(numbers) = cells {
-            numbers.shrink_to_fit();
+        let (more, are_blank) = fields
+            .rest_of_row()
+            .fold((0, true), |(count, are_blank), cell| (count + 1, are_blank && cell.is_empty()));
+        is_cut = fields.is_open || (fields.place >= rest.len() && !is_last);
+        ragged = (!is_cut && (cells < columns.len() || !are_blank)).then_some(cells + more);
+        if is_cut || ragged.is_some() {
+            (fields, is_settled) = (row, is_settled || ragged.is_some());
+            break;
         }
+        lines.push(row.lines);
     }
-    let bytes = starts.start..starts.start + end;
-    let block =
-        Block { rows: lines.len(), columns, source: Some((text.clone(), bytes.clone())), lines };
-    Scanned { block, bytes, breaks: breaks(&rest.as_bytes()[..end]), fault }
+    let end = fields.place;
+    let finish = |column| match column {
+        Growing::Numbers(numbers) => Cells::Numbers(numbers),
+        Growing::Labels(labels) => Cells::Labels(labels.finish()),
+    };
+    let source = Some((text.clone(), starts.start..starts.start + end));
+    let block = Block {
+        rows: lines.len(),
+        columns: columns.into_iter().map(finish).collect(),
+        source,
+        lines,
+    };
+    is_settled.then_some(Scanned {
+        block,
+        end: starts.start + end,
+        lines: fields.lines,
+        is_cut,
+        ragged,
+    })
+}
+
+/// The number in a cell, if it is missing or needs no notation but its decimal mark.
+pub fn plain(cell: &str, mark: Decimal) -> Option<f64> {
+    let whole = leading_number(cell.as_bytes(), mark)
+        .filter(|(_, len)| *len == cell.len())
+        .map(|(value, _)| value);
+    whole
+        .or_else(|| is_missing(cell).then_some(f64::NAN))
+        .or_else(|| cell.parse().ok().filter(|_| mark == Decimal::Point))
 }
 
 fn open_quote(line: u64) -> Error {

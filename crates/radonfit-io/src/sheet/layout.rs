@@ -1,11 +1,12 @@
-//! What the first lines of delimited text show: the delimiter, a title, and the header.
+//! What the first lines of delimited text show: the delimiter, a title, the header and the decimal mark.
 
 use std::collections::BTreeMap;
 
-use super::delimited::Records;
-use super::{Dialect, check_width};
+use super::delimited::plain;
+use super::fields::Fields;
+use super::{Dialect, MAX_COLUMNS, check_width};
 use crate::cells::{is_missing, is_numeric};
-use crate::{Error, Result};
+use crate::{Decimal, Error, Result};
 
 const HEAD: usize = 200;
 
@@ -13,16 +14,21 @@ pub struct Layout {
     pub delimiter: u8,
     pub names: Vec<String>,
     pub has_header: bool,
-    /// The line on which the table starts, and the place in the text at which its data do.
+    /// The line on which the table starts, and the place and the line at which its data do.
     pub first_line: u64,
-    pub body: usize,
+    pub body: (usize, u64),
+    /// The decimal mark, if it is given or these lines show a comma.
+    pub decimal: Option<Decimal>,
+    /// For each column, whether these lines have more than plain numbers in it.
+    pub is_text: Vec<bool>,
     pub notes: Vec<String>,
 }
 
 struct Row {
     cells: Vec<String>,
     line: u64,
-    place: std::ops::Range<usize>,
+    start: usize,
+    end: (usize, u64),
 }
 
 impl Row {
@@ -38,17 +44,17 @@ impl Row {
 impl Layout {
     pub fn of(text: &str, dialect: Dialect) -> Result<Self> {
         let delimiter = dialect.delimiter.unwrap_or_else(|| sniff(text));
-        if !delimiter.is_ascii() {
-            return Err(Error::Layout("the delimiter must be an ASCII character".into()));
+        if !(delimiter == b'\t' || b" !#$%&'()*,/:;<=>?@[\\]^_`{|}~\x1f\x01".contains(&delimiter)) {
+            return Err(Error::Layout("the delimiter must be a tab, a space, or punctuation that is no part of a number or a quote".into()));
         }
-        let (mut records, mut rows) = (Records::new(text, delimiter), Vec::new());
-        while let Some((record, at)) = records.next(usize::MAX).filter(|_| rows.len() < HEAD) {
-            check_width(record.len())?;
-            rows.push(Row {
-                cells: record.iter().map(|cell| cell.trim().into()).collect(),
-                line: at.line + 1,
-                place: at.bytes,
-            });
+        let (mut fields, mut rows) = (Fields::new(text, delimiter), Vec::new());
+        while rows.len() < HEAD && fields.start_row(usize::MAX) {
+            let (start, line) = (fields.place, fields.lines + 1);
+            let cells: Vec<String> =
+                fields.rest_of_row().take(MAX_COLUMNS + 1).map(String::from).collect();
+            check_width(cells.len())?;
+            let row = Row { cells, line, start, end: (fields.place, fields.lines + 1) };
+            rows.extend((row.filled() > 0).then_some(row));
         }
         let mut counts = BTreeMap::new();
         rows.iter().for_each(|row| *counts.entry(row.filled()).or_insert(0) += 1);
@@ -64,6 +70,19 @@ impl Layout {
         let is_padding =
             |&column: &usize| rows[titles..].iter().all(|row| row.cell(column).is_empty());
         let width = first.cells.len() - (0..first.cells.len()).rev().take_while(is_padding).count();
+        let data = &rows[titles + usize::from(has_header)..];
+        let shown =
+            dialect.notation.settled(data.iter().flat_map(|row| &row.cells).map(String::as_str));
+        let shown = shown.ok().and_then(|own| own.decimal).filter(|&mark| mark == Decimal::Comma);
+        let decimal = dialect.notation.decimal.or(shown);
+        // A bare comma cannot be both a delimiter and a decimal mark.
+        let is_clash = decimal == Some(Decimal::Comma) && delimiter == b',';
+        let is_text = |column| {
+            is_clash
+                || data
+                    .iter()
+                    .any(|row| plain(row.cell(column), decimal.unwrap_or(Decimal::Point)).is_none())
+        };
         let note =
             || format!("The table starts on line {}; the text above it was skipped.", first.line);
         Ok(Self {
@@ -71,7 +90,9 @@ impl Layout {
             names: if has_header { first.cells[..width].to_vec() } else { numbered(width) },
             has_header,
             first_line: first.line,
-            body: if has_header { first.place.end } else { first.place.start },
+            body: if has_header { first.end } else { (first.start, first.line) },
+            decimal,
+            is_text: (0..width).map(is_text).collect(),
             notes: Vec::from_iter((titles > 0).then(note)),
         })
     }

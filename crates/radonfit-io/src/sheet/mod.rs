@@ -3,7 +3,10 @@
 //! Cells that are plain numbers are parsed once, as the file is read. The others are left as they
 //! are until a column's role says what to make of them.
 
+mod decoding;
 mod delimited;
+mod fields;
+mod labels;
 mod layout;
 mod npy;
 mod parquet;
@@ -11,20 +14,22 @@ mod reading;
 mod workbook;
 mod write;
 
+use std::borrow::Cow;
 use std::num::NonZero;
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use csv::StringRecord;
 use radonfit::{Column, InputKind, RowName, Table};
-use radonfit_numerics::job;
+use radonfit_numerics::{job, memory};
 
 pub use reading::{Dialect, Parts, Reading};
 pub(crate) use write::as_text;
 
-use crate::cells::{has_decimal_comma, is_missing};
+use crate::cells::has_decimal_comma;
 use crate::{Decimal, Error, Notation, Result};
+use fields::Fields;
+use labels::Labels;
 
 const MAX_COLUMNS: usize = 100_000;
 
@@ -58,9 +63,7 @@ struct Block {
 #[derive(Debug)]
 enum Cells {
     Numbers(Vec<f64>),
-    Texts(StringRecord),
-    /// Only the block's source has them.
-    Unread,
+    Labels(Labels),
 }
 
 impl Block {
@@ -72,41 +75,60 @@ impl Block {
         if let Cells::Numbers(numbers) = &self.columns[column] { Some(numbers) } else { None }
     }
 
-    /// Calls `visit` with each of the `wanted` cells of each row: its place among them, and its text.
-    fn visit(&self, wanted: &[usize], delimiter: u8, mut visit: impl FnMut(usize, &str)) {
+    /// Calls `visit` with each cell of each row: its column, and its text as the file has it.
+    fn visit<'a>(&'a self, delimiter: u8, mut visit: impl FnMut(usize, Cow<'a, str>)) {
         if let Some((text, range)) = &self.source {
-            let mut records = delimited::Records::new(&text[range.clone()], delimiter);
-            while let Some((record, _)) = records.next(usize::MAX) {
-                wanted.iter().enumerate().for_each(|(place, &column)| {
-                    visit(place, record.get(column).unwrap_or("").trim())
-                });
+            let mut fields = Fields::new(&text[range.clone()], delimiter);
+            while fields.start_row(usize::MAX) {
+                fields
+                    .rest_of_row()
+                    .enumerate()
+                    .filter(|(column, _)| *column < self.columns.len())
+                    .for_each(|(column, cell)| visit(column, cell));
             }
             return;
         }
-        let mut digits = zmij::Buffer::new();
         for row in 0..self.rows {
-            for (place, &column) in wanted.iter().enumerate() {
-                visit(
-                    place,
-                    match &self.columns[column] {
-                        Cells::Numbers(numbers) if !numbers[row].is_nan() => {
-                            digits.format(numbers[row]).trim_end_matches(".0")
-                        }
-                        Cells::Texts(texts) => texts[row].trim(),
-                        _ => "",
-                    },
-                );
-            }
+            self.columns
+                .iter()
+                .enumerate()
+                .for_each(|(column, cells)| visit(column, cells.text(row)));
         }
+    }
+
+    /// A column of numbers as text.
+    fn labels(&self, column: usize, delimiter: u8) -> Labels {
+        if self.source.is_none() {
+            return (0..self.rows).map(|row| self.columns[column].text(row)).collect();
+        }
+        let mut collector = labels::Collector::default();
+        self.visit(delimiter, |own, cell| {
+            if own == column {
+                collector.push(cell)
+            }
+        });
+        collector.finish()
     }
 
     /// About the memory that it takes.
     fn bytes(&self) -> usize {
-        let text = |cells: &Cells| {
-            if let Cells::Texts(texts) = cells { texts.as_slice().len() } else { 0 }
+        let bytes = |cells: &Cells| {
+            if let Cells::Labels(labels) = cells { labels.bytes() } else { 8 * self.rows }
         };
         self.source.as_ref().map_or(0, |(_, range)| range.len())
-            + self.columns.iter().map(|cells| 8 * self.rows + text(cells)).sum::<usize>()
+            + self.columns.iter().map(bytes).sum::<usize>()
+    }
+}
+
+impl Cells {
+    fn text(&self, row: usize) -> Cow<'_, str> {
+        match self {
+            Self::Numbers(numbers) if numbers[row].is_nan() => "".into(),
+            Self::Numbers(numbers) => {
+                zmij::Buffer::new().format(numbers[row]).trim_end_matches(".0").to_string().into()
+            }
+            Self::Labels(labels) => labels.cell(row).into(),
+        }
     }
 }
 
@@ -174,6 +196,19 @@ impl Sheet {
         self.blocks.iter().flat_map(|block| &block.lines).copied()
     }
 
+    /// Whether some numbers may have to be read again: as labels, or with another decimal mark.
+    fn needs_its_text(&self) -> bool {
+        let is_mixed = |column| {
+            self.blocks
+                .windows(2)
+                .any(|pair| pair[0].numbers(column).is_some() != pair[1].numbers(column).is_some())
+        };
+        let has_comma = |cells: &Cells| matches!(cells, Cells::Labels(own) if own.distinct().any(has_decimal_comma));
+        (0..self.names.len()).any(is_mixed)
+            || (self.notation.decimal.is_none()
+                && self.blocks.iter().flat_map(|block| &block.columns).any(has_comma))
+    }
+
     /// The table, with its rows named as the file has them.
     pub(crate) fn located(&self, table: Table) -> Table {
         table.with_line_numbers(self.lines().collect()).starting_at(self.first_row)
@@ -188,94 +223,80 @@ impl Sheet {
             wanted.iter().zip(texts),
             self.bytes(),
             self.n_threads,
-            |(&(column, kind), texts)| {
-                let name = &self.names[column];
-                match (texts, kind) {
-                    (Some(texts), _) => notation.column(
-                        name,
-                        texts.iter().flatten().map(|cell| (!is_missing(cell)).then_some(cell)),
-                        kind,
-                        row_name,
-                    ),
-                    (None, Some(InputKind::Unused)) => {
-                        Ok(Column::numbers(name, vec![0.0; self.rows()]))
-                    }
-                    (None, _) => Ok(Column::numbers(
-                        name,
-                        self.blocks
-                            .iter()
-                            .filter_map(|block| block.numbers(column))
-                            .collect::<Vec<_>>()
-                            .concat(),
-                    )),
+            |(&(column, kind), text)| {
+                if let Some(text) = text {
+                    return notation.read(text, kind, row_name);
                 }
+                let mut numbers = Vec::new();
+                memory::reserve(&mut numbers, self.rows());
+                self.blocks
+                    .iter()
+                    .filter_map(|block| block.numbers(column))
+                    .for_each(|own| numbers.extend_from_slice(own));
+                // A column that is not used may be anything.
+                numbers.resize(self.rows(), 0.0);
+                Ok(Column::numbers(&self.names[column], numbers))
             },
         );
         columns.into_iter().collect()
     }
 
-    /// The notation of these columns, and block by block the text of those that need reading in it.
+    /// The notation of these columns, and as categories those that must be read in it.
     fn settle(
         &self,
         wanted: &[(usize, Option<InputKind>)],
-    ) -> Result<(Notation, Vec<Option<Vec<StringRecord>>>)> {
-        let texts_unless = |is_known: &dyn Fn(&Block, usize) -> bool| {
-            self.texts(
-                &wanted
-                    .iter()
-                    .map(|&(column, kind)| match kind {
-                        Some(InputKind::Unused) => None,
-                        Some(InputKind::Category) => Some(column),
-                        _ => self
-                            .blocks
-                            .iter()
-                            .any(|block| !is_known(block, column))
-                            .then_some(column),
-                    })
-                    .collect::<Vec<_>>(),
-            )
+    ) -> Result<(Notation, Vec<Option<Column>>)> {
+        let texts = |reread: bool| {
+            let is_known = |column| {
+                self.blocks.iter().all(|block| {
+                    block.numbers(column).is_some() && !(reread && block.source.is_some())
+                })
+            };
+            share(wanted.iter(), self.bytes(), self.n_threads, |&(column, kind)| match kind {
+                Some(InputKind::Unused) => None,
+                None | Some(InputKind::Number) if is_known(column) => None,
+                _ => Some(self.text(column)),
+            })
         };
         fn numeric<'a>(
             wanted: &'a [(usize, Option<InputKind>)],
-            texts: &'a [Option<Vec<StringRecord>>],
+            texts: &'a [Option<Column>],
         ) -> impl Iterator<Item = &'a str> + Clone {
             let columns = wanted
                 .iter()
                 .zip(texts)
                 .filter(|((_, kind), _)| *kind != Some(InputKind::Category));
-            columns.flat_map(|(_, texts)| texts.iter().flatten().flatten())
+            columns.flat_map(|(_, text)| text.iter().flat_map(Column::levels)).map(String::as_str)
         }
         let notation = Notation {
             decimal: self.notation.decimal.or(self.shown.get().copied()),
             ..self.notation
         };
-        if notation.decimal != Some(Decimal::Comma) {
-            let texts = texts_unless(&|block, column| block.numbers(column).is_some());
-            if notation.decimal.is_some() || !numeric(wanted, &texts).any(has_decimal_comma) {
-                return Ok((notation, texts));
-            }
+        let first =
+            texts(notation.decimal == Some(Decimal::Comma) && self.notation.decimal.is_none());
+        if notation.decimal.is_some() || !numeric(wanted, &first).any(has_decimal_comma) {
+            return Ok((notation, first));
         }
         // Beside decimal commas, a point groups thousands.
-        let texts = texts_unless(&|block, column| {
-            block.source.is_none() && block.numbers(column).is_some()
-        });
-        let notation = notation.settled(numeric(wanted, &texts))?;
+        let all = texts(true);
+        let notation = notation.settled(numeric(wanted, &all))?;
         notation.decimal.into_iter().for_each(|mark| _ = self.shown.set(mark));
-        Ok((notation, texts))
+        Ok((notation, all))
     }
 
-    fn texts(&self, columns: &[Option<usize>]) -> Vec<Option<Vec<StringRecord>>> {
-        let wanted: Vec<usize> = columns.iter().flatten().copied().collect();
-        let blocks = if wanted.is_empty() { &[] } else { &self.blocks[..] };
-        let mut blocks = share(blocks.iter(), self.bytes(), self.n_threads, |block| {
-            let mut texts = vec![StringRecord::new(); wanted.len()];
-            block.visit(&wanted, self.delimiter, |place, cell| texts[place].push_field(cell));
-            texts.into_iter()
-        });
-        columns
+    fn text(&self, column: usize) -> Column {
+        let made: Vec<_> = self
+            .blocks
             .iter()
-            .map(|column| column.map(|_| blocks.iter_mut().filter_map(Iterator::next).collect()))
-            .collect()
+            .map(|block| block.numbers(column).map(|_| block.labels(column, self.delimiter)))
+            .collect();
+        let blocks = self.blocks.iter().zip(&made).filter_map(|(block, made)| {
+            match &block.columns[column] {
+                Cells::Labels(own) => Some(own),
+                Cells::Numbers(_) => made.as_ref(),
+            }
+        });
+        Labels::joined(&self.names[column], &blocks.collect::<Vec<_>>())
     }
 }
 

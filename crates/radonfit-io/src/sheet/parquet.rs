@@ -1,6 +1,7 @@
 //! A Parquet file, a block of rows at a time. Dates and decimals become the text that a CSV has.
 
-use csv::StringRecord;
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use parquet::basic::{LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
@@ -127,7 +128,7 @@ fn cells(
             read(own, column, wanted, Field::Null, |x| Field::convert_byte_array(column, x.into()))
         }
     }?;
-    let texts = || Cells::Texts(fields.iter().map(text).collect::<StringRecord>());
+    let texts = || Cells::Labels(fields.iter().map(text).collect());
     Ok((
         fields.len(),
         fields.iter().map(number).collect::<Option<_>>().map_or_else(texts, Cells::Numbers),
@@ -177,14 +178,14 @@ fn number(field: &Field) -> Option<f64> {
     }
 }
 
-fn text(field: &Field) -> String {
+fn text(field: &Field) -> Cow<'_, str> {
     let moment = |micros: i64| {
         Timestamp::from_microsecond(micros)
             .map_or("a date out of range".into(), |own| own.to_string())
     };
-    match field {
+    let text = match field {
         Field::Null => String::new(),
-        Field::Str(text) => text.clone(),
+        Field::Str(text) => return text.trim().into(),
         Field::Bytes(bytes) => String::from_utf8_lossy(bytes.data()).into(),
         Field::Bool(is_true) => ["False", "True"][usize::from(*is_true)].into(),
         Field::Date(days) => {
@@ -193,5 +194,6 @@ fn text(field: &Field) -> String {
         Field::TimestampMillis(millis) => moment(millis.saturating_mul(1000)),
         Field::TimestampMicros(micros) => moment(*micros),
         other => other.to_string(),
-    }
+    };
+    text.into()
 }

@@ -13,7 +13,7 @@ use super::delimited::Delimited;
 use super::layout::numbered;
 use super::parquet::Parquet;
 use super::{Block, Sheet, npy, unreadable, workbook};
-use crate::{Error, Notation, Result};
+use crate::{Error, Notation, Result, Roles};
 
 const PARQUET: &[u8] = b"PAR1\x15";
 /// About the memory of a part.
@@ -61,6 +61,18 @@ impl Reading {
         self.parts(path)?.whole()
     }
 
+    /// The same for a table that will only be fitted, in about half the memory: numbers lose their
+    /// text, unless a column turns out to need it.
+    pub fn read_for(&self, path: &Path, roles: &Roles) -> Result<Sheet> {
+        if roles.categorical.is_empty() && path != "-" && path.is_file() {
+            let sheet = self.parts(path)?.gather(false)?;
+            if !sheet.needs_its_text() {
+                return Ok(sheet);
+            }
+        }
+        self.read(path)
+    }
+
     /// The same in parts. Delimited text and Parquet files are never in memory at once.
     pub fn parts(&self, path: &Path) -> Result<Parts<'static>> {
         if path == "-" {
@@ -76,7 +88,7 @@ impl Reading {
 
     pub(super) fn parts_of<'a>(
         &self,
-        mut source: Box<dyn Read + 'a>,
+        mut source: Box<dyn Read + Send + 'a>,
         path: &Path,
     ) -> Result<Parts<'a>> {
         let mut bytes = start_of(&mut source, path)?;
@@ -113,7 +125,7 @@ impl Reading {
 
     fn of_text<'a>(
         &self,
-        source: Box<dyn Read + 'a>,
+        source: Box<dyn Read + Send + 'a>,
         path: &Path,
         dialect: Dialect,
     ) -> Result<Parts<'a>> {
@@ -124,8 +136,9 @@ impl Reading {
             text.layout.notes.clone(),
             text.layout.delimiter,
         );
+        let decimal = text.layout.decimal;
         let mut parts = self.start(Format::Delimited(text.into()), names, has_header, notes);
-        parts.next.delimiter = delimiter;
+        (parts.next.delimiter, parts.next.notation.decimal) = (delimiter, decimal);
         Ok(parts)
     }
 
@@ -186,13 +199,18 @@ impl Parts<'_> {
     }
 
     /// All the parts as one. Fails before they would take the machine's memory.
-    pub fn whole(mut self) -> Result<Sheet> {
+    pub fn whole(self) -> Result<Sheet> {
+        self.gather(true)
+    }
+
+    fn gather(mut self, keeps_text: bool) -> Result<Sheet> {
         let claimed = match &self.format {
             Format::Parquet(file) => 8.0 * file.rows() * self.next.names.len() as f64,
             _ => 0.0,
         };
         let (mut bytes, mut room) = (0, None);
-        while let Some(blocks) = self.blocks()? {
+        while let Some(mut blocks) = self.blocks()? {
+            blocks.iter_mut().filter(|_| !keeps_text).for_each(|block| block.source = None);
             bytes += blocks.iter().map(Block::bytes).sum::<usize>();
             self.next.blocks.extend(blocks);
             // The columns that are taken from it need room too.

@@ -94,13 +94,13 @@ impl Sheet {
     ) -> io::Result<Vec<u8>> {
         let (mut writer, mut record, mut digits) =
             (self.writer(), csv::ByteRecord::new(), zmij::Buffer::new());
-        let (all, mut row, mut outcome) = ((0..self.names.len()).collect::<Vec<_>>(), 0, Ok(()));
-        block.visit(&all, self.delimiter, |column, cell| {
+        let (mut row, mut outcome) = (0, Ok(()));
+        block.visit(self.delimiter, |column, cell| {
             record.push_field(
-                if block.numbers(column).is_some() { cell.into() } else { as_text(cell) }
+                if block.numbers(column).is_some() { Cow::from(&*cell) } else { as_text(&cell) }
                     .as_bytes(),
             );
-            if column + 1 < all.len() {
+            if column + 1 < self.names.len() {
                 return;
             }
             if let Some(labels) = labels {

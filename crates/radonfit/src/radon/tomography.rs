@@ -5,10 +5,11 @@
 
 use std::f64::consts::{PI, SQRT_2, TAU};
 
-use radonfit_numerics::bilinear::turned_sums;
 use radonfit_numerics::convolve::Convolution;
-use radonfit_numerics::cubics::{Cells, cell_polynomial};
-use radonfit_numerics::dense::{add_scaled, chunks};
+use radonfit_numerics::cubics::cell_polynomial;
+use radonfit_numerics::dense::chunks;
+use radonfit_numerics::rays::{MirroredProfile, turned_sums};
+use radonfit_numerics::{Job, Stopped};
 
 use super::{on_threads, require_finite};
 use crate::budget::Budget;
@@ -119,46 +120,57 @@ pub fn iradon(sinogram: &Image, theta: &[f64], settings: &Reconstruction) -> Res
     let pixels = on_threads(10.0 * (size * size * theta.len()) as f64, |job| {
         filter.apply(&mut rows, len, job)?;
         let profiles = job.map(rows.chunks_exact(len), |row| {
-            let cells = (0..len - usize::from(shift > 0.0)).map(|k| {
-                cell(&[k.saturating_sub(1), k, k + 1, k + 2].map(|k| row[k.min(len - 1)]))
-            });
-            Cells::of_polynomials([[0.0; 4]].into_iter().chain(cells).chain([[0.0; 4]]))
+            // Cells lie on the samples, or between them.
+            let (between, half) = (usize::from(shift > 0.0), len / 2 + 1);
+            let mut cells = vec![[0.0; 4]; 2 * half + 1 - between];
+            for k in 0..len - between {
+                cells[k + 1] =
+                    cell(&[k.saturating_sub(1), k, k + 1, k + 2].map(|k| row[k.min(len - 1)]));
+            }
+            MirroredProfile::new(&cells)
         })?;
-        let (mut pixels, radius) = (vec![0.0; size * size], size / 2);
-        job.for_each(
-            chunks(size, 16).zip(pixels.chunks_mut(16 * size.max(1))),
-            |(band, pixels)| {
-                let (steps, mut places) =
-                    ((0..size).map(|j| j as f64 - radius as f64).collect::<Vec<_>>(), Vec::new());
-                let half = |i: usize| {
-                    if circle {
-                        (radius.pow(2) - i.abs_diff(radius).pow(2)).isqrt()
-                    } else {
-                        radius
-                    }
-                };
-                let spans: Vec<_> = band
-                    .clone()
-                    .map(|i| radius - half(i)..size.min(radius + half(i) + 1))
-                    .collect();
-                for (profile, (sin, cos)) in
-                    profiles.iter().zip(theta.iter().map(|angle| angle.to_radians().sin_cos()))
-                {
-                    for ((i, span), row) in
-                        band.clone().zip(&spans).zip(pixels.chunks_exact_mut(size))
-                    {
-                        places.clear();
-                        places.resize(span.len(), (len / 2 + 1) as f64 - shift - steps[i] * sin);
-                        add_scaled(&mut places, cos, &steps[span.clone()]);
-                        profile.evaluate(&mut places);
-                        add_scaled(&mut row[span.clone()], 1.0, &places);
-                    }
-                }
-            },
-        )?;
-        Ok(pixels)
+        Ok(smear(&profiles, theta, size, circle, job)?)
     })?;
     Ok(Image { width: size, pixels })
+}
+
+/// The sum of the profiles along their rays. A pixel and its opposite are done together.
+fn smear(
+    profiles: &[MirroredProfile],
+    theta: &[f64],
+    size: usize,
+    circle: bool,
+    job: &Job,
+) -> Result<Vec<f64>, Stopped> {
+    let (radius, waves) =
+        (size / 2, theta.iter().map(|angle| angle.to_radians().sin_cos()).collect::<Vec<_>>());
+    let half = |up: usize| if circle { (radius.pow(2) - up.pow(2)).isqrt() } else { radius };
+    let bands = job.map(chunks(radius + 1, 8), |band| {
+        let mut rows: Vec<_> = band
+            .map(|up| {
+                (up, half(up), [(); 2].map(|()| vec![0.0; (2 * half(up) + 1).next_multiple_of(8)]))
+            })
+            .collect();
+        for (profile, (sin, cos)) in profiles.iter().zip(&waves) {
+            rows.iter_mut().for_each(|(up, half, [ahead, behind])| {
+                profile.add_along(*up as f64 * sin - *half as f64 * cos, *cos, ahead, behind)
+            });
+        }
+        rows
+    })?;
+    let mut pixels = vec![0.0; size * size];
+    for (up, half, [ahead, behind]) in bands.into_iter().flatten() {
+        for k in 0..=2 * half {
+            let both = [
+                (radius + up, radius + half - k, behind[k]),
+                (radius - up, radius - half + k, ahead[k]),
+            ];
+            both.into_iter()
+                .filter(|&(i, j, _)| i.max(j) < size)
+                .for_each(|(i, j, value)| pixels[i * size + j] = value);
+        }
+    }
+    Ok(pixels)
 }
 
 fn require_angles(theta: &[f64]) -> Result<()> {
@@ -190,7 +202,10 @@ fn filter(len: usize, name: Option<&str>, for_splines: bool, factor: f64) -> Res
     let frequency = |k: usize| TAU * k as f64 / size as f64;
     let cosines: Vec<f64> = (0..size).map(|k| frequency(k).cos()).collect();
     let ramp = |k: usize| {
-        0.5 - (1..size / 2).step_by(2).map(|n| cosines[k * n % size] / (n * n) as f64).sum::<f64>()
+        0.5 - (1..size / 2)
+            .step_by(2)
+            .map(|n| cosines[(k * n) & (size - 1)] / (n * n) as f64)
+            .sum::<f64>()
             * 4.0
             / (PI * PI)
     };

@@ -1,4 +1,4 @@
-//! The sums of the columns of a square image that is turned, with bilinear interpolation.
+//! Parallel rays through a square image: bilinear sums along them, and profiles smeared along them.
 
 use pulp::Simd;
 
@@ -70,4 +70,72 @@ fn march<S: Simd>(cells: &[Cell], size: usize, (sin, cos): (f64, f64), ray: F64<
         along = along + 1.0;
     }
     sum
+}
+
+/// A piecewise cubic `g(t)`, laid out so that one load serves both `t` and `−t`.
+pub struct MirroredProfile {
+    /// The constant and the linear terms at both, and then the next two unless all are 0.
+    low: Vec<Cell>,
+    high: Vec<Cell>,
+    /// The position among the cells of `t = 0`.
+    origin: f64,
+}
+
+impl MirroredProfile {
+    /// `cells` are polynomials about their middles, one apart and placed symmetrically about 0.
+    /// The outer two are 0.
+    pub fn new(cells: &[[f64; 4]]) -> Self {
+        let terms = |k: usize| {
+            cells
+                .iter()
+                .zip(cells.iter().rev())
+                .map(|(own, other)| Cell([own[k], own[k + 1], other[k], -other[k + 1]]))
+                .collect()
+        };
+        let is_curved = cells.iter().any(|cell| cell[2..] != [0.0; 2]);
+        Self {
+            low: terms(0),
+            high: if is_curved { terms(2) } else { Vec::new() },
+            origin: (cells.len() - 1) as f64 / 2.0,
+        }
+    }
+
+    /// Adds `g(t)` and `g(−t)` for `t = start + step · k`. Both slices hold whole groups of 8.
+    pub fn add_along(&self, start: f64, step: f64, ahead: &mut [f64], behind: &mut [f64]) {
+        vectorized!(|simd| {
+            add_terms::<_, false>(simd, &self.low, self.origin + start, step, ahead, behind);
+            if !self.high.is_empty() {
+                add_terms::<_, true>(simd, &self.high, self.origin + start, step, ahead, behind);
+            }
+        });
+    }
+}
+
+#[inline(always)]
+fn add_terms<S: Simd, const HIGH: bool>(
+    simd: S,
+    cells: &[Cell],
+    start: f64,
+    step: f64,
+    ahead: &mut [f64],
+    behind: &mut [f64],
+) {
+    let (last, mut count) = (
+        cells.len() - 1,
+        F64(simd, S::as_simd_f64s(&[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]).0[0]),
+    );
+    for (ahead, behind) in
+        S::as_mut_simd_f64s(ahead).0.iter_mut().zip(S::as_mut_simd_f64s(behind).0)
+    {
+        let (cell, x) =
+            nearest_cell(count.mul_add(count.constant(step), count.constant(start)), last);
+        let [a, b, c, d] = cell.gather(
+            #[inline(always)]
+            |cell| &cells[(cell.to_bits() as u32 as usize).min(last)].0,
+        );
+        let factor = if HIGH { x * x } else { x.constant(1.0) };
+        *ahead = b.mul_add(x, a).mul_add(factor, F64(simd, *ahead)).1;
+        *behind = d.mul_add(x, c).mul_add(factor, F64(simd, *behind)).1;
+        count = count + S::F64_LANES as f64;
+    }
 }
