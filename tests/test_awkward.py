@@ -13,6 +13,7 @@ from radonfit import RadonRegressor
 SOLVERS = [
     {"solver": "direct"},
     {"solver": "iterative"},
+    {"n_centers": 300},
     {"p": 1.5},
     {"p": 1},
 ]

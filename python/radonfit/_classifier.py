@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
@@ -12,6 +13,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from . import _native
 from ._estimator import Array, RadonEstimator, per_row
 from ._tables import as_inputs, target_names
 
@@ -60,6 +62,7 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         periodic: Mapping[str | int, float] | None = None,
         sphere: Sequence[Any] | None = None,
         solver: str = "auto",
+        n_centers: int | None = None,
         max_neurons: int | str | None = None,
         max_nodes: int | None = None,
         tol: float | None = None,
@@ -80,6 +83,7 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         self.periodic = periodic
         self.sphere = sphere
         self.solver = solver
+        self.n_centers = n_centers
         self.max_neurons = max_neurons
         self.max_nodes = max_nodes
         self.tol = tol
@@ -92,20 +96,8 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to labels of shape (n_samples,). A weight of k means k copies of the row."""
-        inputs = as_inputs(X)
-        if y is None:
-            raise ValueError("RadonClassifier requires y to be passed, but the target y is None")
-        labels = column_or_1d(y, warn=True)
-        classes, cells = classes_and_cells(labels)
-        data = {
-            "inputs": inputs,
-            "targets": [(target_names(y, 1)[0], cells)],
-            "classify": True,
-            "weights": per_row(sample_weight, "sample_weight", len(labels)),
-            "lower": None,
-            "upper": None,
-        }
-        self._fit(data, () if len(classes) == 2 else (len(classes),))
+        data, classes = self._data(X, y, sample_weight)
+        self._fit(data, _score_shape(len(classes)))
         self.classes_ = classes
         return self
 
@@ -122,6 +114,30 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         """Return the log-odds of the second of two classes, or else the logit of each class."""
         return self._evaluate(X, "raw")
 
+    def _data(self, X: Any, y: ArrayLike, weights: Any) -> tuple[dict[str, Any], NDArray[Any]]:
+        """The data as the native module takes them, and their classes."""
+        inputs = as_inputs(X)
+        if y is None:
+            raise ValueError("RadonClassifier requires y to be passed, but the target y is None")
+        labels = column_or_1d(y, warn=True)
+        classes, cells = classes_and_cells(labels)
+        data = {
+            "inputs": inputs,
+            "targets": [(target_names(y, 1)[0], cells)],
+            "classify": True,
+            "weights": per_row(weights, "sample_weight", len(labels)),
+            "lower": None,
+            "upper": None,
+        }
+        return data, classes
+
+    def _take(self, model: _native.Model, y: Any = None) -> None:
+        labels, are_numbers = model.classes() or ([], False)
+        self._adopt(model, _score_shape(len(labels)))
+        self.classes_ = np.array([json.loads(own) if are_numbers else own for own in labels])
+        if are_numbers and isinstance(dtype := getattr(y, "dtype", None), np.dtype):
+            self.classes_ = self.classes_.astype(dtype)
+
     def _own_options(self) -> dict[str, Any]:
         weights: Any = self.class_weight
         if isinstance(weights, Mapping):
@@ -129,6 +145,11 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         elif weights is not None and not isinstance(weights, str):
             raise TypeError(f'class_weight is {weights!r}, but it must be "balanced" or a dict')
         return {"class_weight": weights}
+
+
+def _score_shape(classes: int) -> tuple[int, ...]:
+    """Two classes share one log-odds."""
+    return () if classes == 2 else (classes,)
 
 
 def classes_and_cells(labels: NDArray[Any]) -> tuple[NDArray[Any], _Cells]:

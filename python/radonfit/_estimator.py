@@ -41,6 +41,7 @@ class RadonEstimator(BaseEstimator):
         "lam": (Real, str),
         "scale": (str,),
         "solver": (str,),
+        "n_centers": (Integral, type(None)),
         "max_neurons": (Integral, str, type(None)),
         "max_nodes": (Real, type(None)),
         "tol": (Real, type(None)),
@@ -53,7 +54,7 @@ class RadonEstimator(BaseEstimator):
         with np.errstate(all="ignore"):  # a symbol may overflow
             model = _native.fit(data, options, self._progress())
         self._adopt(model, target_shape)
-        _warn_of_shortfall(model)
+        warn_of_shortfall(model)
         return self
 
     def _path(
@@ -67,7 +68,7 @@ class RadonEstimator(BaseEstimator):
         for estimator, model in zip(estimators, models, strict=True):
             estimator.set_params(**{name: model.parameters()[name] for name in ("lam", "scale")})
             estimator._adopt(model, target_shape)
-            _warn_of_shortfall(model)
+            warn_of_shortfall(model)
         return estimators
 
     def outside(self, X: Any) -> NDArray[np.bool_]:
@@ -171,12 +172,18 @@ class RadonEstimator(BaseEstimator):
                     f"max_nodes is {self.max_nodes}, but it must be None or at least 1"
                 )
             options["max_nodes"] = int(self.max_nodes)
+        if self.n_centers is not None:
+            options["n_centers"] = max(int(self.n_centers), 0)
         seed: Any = self.random_state
         if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**64):
             seed = check_random_state(seed).randint(2**31)
         options |= angles(self.periodic, self.sphere, inputs)
         options |= {"clamp": None, "class_weight": None, **self._own_options()}
         return {**options, "random_state": int(seed), "n_threads": self._threads()}
+
+    def _take(self, model: _native.Model, y: Any = None) -> None:
+        """Adopt a model that was fitted elsewhere, perhaps to targets of the kind of ``y``."""
+        raise NotImplementedError
 
     def _own_options(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -261,7 +268,7 @@ def per_row(given: Any, name: str, rows: int) -> Array | None:
     return values
 
 
-def _warn_of_shortfall(model: _native.Model) -> None:
+def warn_of_shortfall(model: _native.Model) -> None:
     if shortfall := model.shortfall():
         warnings.warn(shortfall, ConvergenceWarning, stacklevel=4)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, overload
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, column_or_1d
 
+from . import _native
 from ._estimator import Array, RadonEstimator, per_row
 from ._tables import as_floats, as_inputs, target_names
 
@@ -46,8 +48,11 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
         Columns that repeat, by name or position, with their periods: ``{"hour": 24}``.
     sphere : pair of str or int, or a list of such pairs, optional
         The columns that hold a longitude and a latitude, in degrees.
-    solver : {"auto", "direct", "iterative"}, default="auto"
-        The solver at p = 2. "auto" takes the faster one that fits in memory.
+    solver : {"auto", "direct", "iterative", "centers"}, default="auto"
+        The solver at p = 2. "auto" takes the faster exact one that fits in memory. Where none does,
+        or above 100,000 points with more than 3 features, it approximates on centers.
+    n_centers : int, optional
+        The number of centers, which implies that solver. By default 2,000.
     max_neurons : int or "auto", optional
         At p = 1, prunes the network to at most this many neurons. "auto" takes the fewest whose
         validation error is within a standard error of the least.
@@ -118,6 +123,7 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
         periodic: Mapping[str | int, float] | None = None,
         sphere: Sequence[Any] | None = None,
         solver: str = "auto",
+        n_centers: int | None = None,
         max_neurons: int | str | None = None,
         max_nodes: int | None = None,
         tol: float | None = None,
@@ -138,6 +144,7 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
         self.periodic = periodic
         self.sphere = sphere
         self.solver = solver
+        self.n_centers = n_centers
         self.max_neurons = max_neurons
         self.max_nodes = max_nodes
         self.tol = tol
@@ -229,7 +236,7 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
         return self.p in (1, 2) and self.loss == "squared"
 
     def _data(
-        self, X: Any, y: ArrayLike, weights: Any, lower: Any, upper: Any
+        self, X: Any, y: ArrayLike, weights: Any, lower: Any = None, upper: Any = None
     ) -> tuple[dict[str, Any], tuple[int, ...]]:
         """The data as the native module takes them, and the shape of one row's targets."""
         inputs = as_inputs(X)
@@ -248,6 +255,10 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
             "upper": per_row(upper, "upper", len(values)),
         }
         return data, values.shape[1:]
+
+    def _take(self, model: _native.Model, y: Any = None) -> None:
+        targets = len(json.loads(model.report_json())["targets"])
+        self._adopt(model, (targets,) if targets > 1 or getattr(y, "ndim", 1) > 1 else ())
 
     def _own_options(self) -> dict[str, Any]:
         clamp: Any = self.clamp

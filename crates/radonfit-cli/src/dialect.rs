@@ -31,6 +31,7 @@ impl DialectOptions {
             dialect: Dialect { delimiter: self.delimiter, header: self.header, notation },
             worksheet: self.sheet.clone(),
             n_threads,
+            memory_limit: None,
         }
     }
 }

@@ -29,13 +29,16 @@ pub struct Fit {
 
 impl Fit {
     pub fn run(self) -> Result<u8> {
-        let (mut options, verbose) = (self.training.options(self.lam)?, self.training.verbose);
+        let (options, verbose, files) =
+            (self.training.options(self.lam)?, self.training.verbose, self.training.files()?);
         if let Some(output) = &self.output {
-            check_destination(output, &[&self.training.table])?;
+            check_destination(output, &files.paths().collect::<Vec<_>>())?;
         }
-        let data = self.training.read(&mut options)?;
-        let model =
-            radonfit::fit_watched(&data, &options, &mut progress::watcher(verbose))?.into_model();
+        let roles = self.training.roles();
+        let mut training = radonfit_io::Training::new(&files, &roles, options);
+        let fit = training.fit(&mut progress::watcher(verbose));
+        training.notes.iter().for_each(|note| say("note", note));
+        let model = fit?.into_model();
         match &self.output {
             Some(output) => radonfit_io::save(&model, output)?,
             None => say("note", "The model is not saved; give -o FILE to keep it."),

@@ -29,8 +29,11 @@ pub struct Path {
 
 impl Path {
     pub fn run(self) -> Result<u8> {
-        let (mut options, verbose) = (self.training.options(Lam::Auto)?, self.training.verbose);
-        let data = self.training.read(&mut options)?;
+        let (options, verbose) = (self.training.options(Lam::Auto)?, self.training.verbose);
+        let (files, roles) = (self.training.files()?, self.training.roles());
+        let mut training = radonfit_io::Training::new(&files, &roles, options);
+        let (data, options) = (training.read()?, training.options);
+        training.notes.iter().for_each(|note| say("note", note));
         if let Some(folder) = &self.output {
             let entries = std::fs::create_dir_all(folder).and_then(|()| folder.read_dir());
             let is_empty = entries

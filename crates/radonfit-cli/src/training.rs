@@ -5,18 +5,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use radonfit::{
-    Bytes, Choice, Clamp, ClassWeight, Dataset, Lam, Loss, Missing, Operator, Options, Parity,
-    Scale, Solver,
+    Bytes, Choice, Clamp, ClassWeight, Lam, Loss, Missing, Operator, Options, Parity, Scale, Solver,
 };
-use radonfit_io::{Bound, Roles};
+use radonfit_io::{Bound, Files, Reading, Roles};
 
 use crate::dialect::DialectOptions;
-use crate::output::say;
 
 #[derive(clap::Args)]
 pub struct Training {
-    /// A CSV, xlsx, Parquet or .npy file, or - for standard input
-    pub table: PathBuf,
+    /// A CSV, xlsx, Parquet or .npy file, a folder of them, or - for standard input
+    table: PathBuf,
     /// The column to predict, of numbers or of labels; repeat it for several. Without a header: its number, by default the last
     #[arg(long, value_name = "COLUMN")]
     target: Vec<String>,
@@ -71,9 +69,12 @@ struct ModelOptions {
     /// Two columns that hold a place on the globe, in degrees; may be repeated
     #[arg(long, value_name = "LONGITUDE,LATITUDE", value_parser = sphere)]
     sphere: Vec<[String; 2]>,
-    /// The solver at p = 2: direct or iterative
+    /// The solver at p = 2: direct, iterative or centers
     #[arg(long, default_value_t = Options::default().solver)]
     solver: Solver,
+    /// The number of centers, which implies that solver [default: 2000]
+    #[arg(long)]
+    n_centers: Option<usize>,
     /// At p = 1, prune the network to this many neurons, or to the fewest that do well: auto
     #[arg(long)]
     max_neurons: Option<Choice<usize>>,
@@ -129,6 +130,7 @@ impl Training {
             periodic: model.periodic.clone(),
             sphere: model.sphere.clone(),
             solver: model.solver,
+            n_centers: model.n_centers,
             max_neurons: model.max_neurons,
             max_nodes: model.max_nodes,
             tol: model.tol,
@@ -143,23 +145,18 @@ impl Training {
         Ok(options)
     }
 
-    /// Reads the table, and gives the columns in `options` the names that the model will know.
-    pub fn read(self, options: &mut Options) -> Result<Dataset> {
+    pub fn files(&self) -> Result<Files> {
+        let reading = Reading {
+            memory_limit: self.model.memory_limit,
+            ..self.dialect.reading(self.model.n_threads)
+        };
+        Ok(Files::new(&self.table, reading)?)
+    }
+
+    pub fn roles(self) -> Roles {
         let Self {
             target: targets, sample_weight: weight, ignore, categorical, lower, upper, ..
         } = self;
-        let roles = Roles { targets, weight, ignore, categorical, lower, upper };
-        let sheet = self.dialect.reading(options.n_threads).read_for(&self.table, &roles)?;
-        sheet.notes().iter().for_each(|note| say("note", note));
-
-        for name in options
-            .periodic
-            .iter_mut()
-            .map(|(name, _)| name)
-            .chain(options.sphere.iter_mut().flatten())
-        {
-            *name = sheet.input_name(name, &roles)?;
-        }
-        Ok(sheet.dataset(&roles)?)
+        Roles { targets, weight, ignore, categorical, lower, upper }
     }
 }

@@ -39,11 +39,25 @@ pub enum Error {
     #[error("{0}")]
     Ambiguous(String),
 
+    #[error("in {}: {cause}", path.display())]
+    Within { path: PathBuf, cause: Box<Error> },
     #[error(transparent)]
     Data(#[from] radonfit::Error),
 }
 
 impl Error {
+    /// Adds the file of a folder in which an error arose.
+    pub fn within(file: Option<&Path>) -> impl Fn(Self) -> Self {
+        move |cause| match file {
+            Some(path)
+                if !matches!(cause, Self::Io { .. } | Self::Data(radonfit::Error::Interrupted)) =>
+            {
+                Self::Within { path: path.into(), cause: cause.into() }
+            }
+            _ => cause,
+        }
+    }
+
     pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(std::io::Error) -> Self {
         move |cause| Self::Io { action, path: path.into(), cause }
     }

@@ -16,18 +16,22 @@
 
 mod cells;
 mod error;
+mod files;
 mod grid;
 mod model_file;
 mod onnx;
 mod output;
 mod roles;
 mod sheet;
+mod training;
 
 pub use cells::{DateOrder, Decimal, Notation};
 pub use error::{Error, Result};
+pub use files::{Files, Place};
 pub use grid::{GridFormat, prediction_names, write_grid};
 pub use model_file::{from_bytes, load, save, to_bytes};
 pub use onnx::export_onnx;
 pub use output::{check_writable, write_atomically};
 pub use roles::{Bound, Roles};
-pub use sheet::{Dialect, Parts, Reading, Sheet};
+pub use sheet::{Dialect, Parts, Reading, Sheet, Style};
+pub use training::Training;

@@ -37,6 +37,9 @@ impl From<&str> for Bound {
     }
 }
 
+/// What each column that has a role turned out to hold.
+pub(crate) type Kinds = Vec<InputKind>;
+
 struct Places {
     inputs: Vec<usize>,
     targets: Vec<usize>,
@@ -94,6 +97,15 @@ impl Sheet {
 
     /// The training data in this sheet.
     pub fn dataset(&self, roles: &Roles) -> Result<Dataset> {
+        Ok(self.dataset_of_kinds(roles, None)?.0)
+    }
+
+    /// The same with the kinds of an earlier part, if there was one. Also returns its own.
+    pub(crate) fn dataset_of_kinds(
+        &self,
+        roles: &Roles,
+        earlier: Option<&Kinds>,
+    ) -> Result<(Dataset, Kinds)> {
         let Places { inputs, targets, weight, bounds, categorical } = self.places(roles)?;
         let kind = |column: usize| categorical.contains(&column).then_some(InputKind::Category);
         let mut wanted: Vec<_> = inputs.into_iter().map(|c| (c, kind(c))).collect();
@@ -104,7 +116,18 @@ impl Sheet {
         wanted
             .extend(weight.iter().chain(&bounds).map(|&column| (column, Some(InputKind::Number))));
 
+        wanted
+            .iter_mut()
+            .zip(earlier.into_iter().flatten())
+            .for_each(|((_, kind), earlier)| *kind = Some(*earlier));
         let mut columns = self.columns(&wanted)?;
+        let kinds =
+            columns
+                .iter()
+                .map(|own| {
+                    if own.as_numbers().is_some() { InputKind::Number } else { InputKind::Category }
+                })
+                .collect();
         let mut bounds = columns.split_off(wanted.len() - bounds.len()).into_iter();
         let weights = columns.split_off(inputs + targets.len());
         let targets = columns.split_off(inputs);
@@ -120,8 +143,8 @@ impl Sheet {
         }?
         .with_bounds(lower, upper)?;
         match weights.first().and_then(Column::as_numbers) {
-            Some(weights) => Ok(data.with_weights(weights.to_vec())?),
-            None => Ok(data),
+            Some(weights) => Ok((data.with_weights(weights.to_vec())?, kinds)),
+            None => Ok((data, kinds)),
         }
     }
 

@@ -11,6 +11,7 @@ pub mod convolve;
 pub mod cubics;
 pub mod dense;
 pub mod elementary;
+pub mod gram;
 pub mod job;
 pub mod lagrange;
 pub mod lasso;

@@ -69,7 +69,7 @@ impl Subject<'_> {
 
     fn angle_axis(&self) -> Axis {
         let names = self.model.feature_names();
-        Axis::exact(format!("degrees from {} towards {}", names[0], names[1]), [0.0, 180.0])
+        Axis::exact(format!("degrees from {:?} to {:?}", names[0], names[1]), [0.0, 180.0])
     }
 
     fn of_spikes(&self, spikes: Spikes, dim: usize) -> Panel {

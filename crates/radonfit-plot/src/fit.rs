@@ -2,7 +2,7 @@
 
 use radonfit::{Column, Error, Result, Table};
 
-use crate::panel::{ACCENT, DATA, MODEL, extent, radius};
+use crate::panel::{DATA, MODEL, extent, radius};
 use crate::ticks::linear;
 use crate::{Axis, Colors, Layer, Panel, Subject};
 
@@ -140,12 +140,12 @@ impl Subject<'_> {
                 [0, 1].map(|row| x.range.map(|x| normal[0] * x + normal[1] * y.range[row]));
             Some((
                 contour(&x.range, &y.range, corners.as_flattened(), *offset).pop()?,
-                0.3 + 1.7 * (mass.abs() / largest).sqrt(),
+                0.15 + 1.1 * mass.abs() / largest,
             ))
         };
         let (ends, widths) =
             neurons.directions.chunks(2).zip(&neurons.offsets).zip(masses).filter_map(line).unzip();
-        Some(Layer::Segments { ends, widths, color: ACCENT, label: "neurons".into() })
+        Some(Layer::Segments { ends, widths, color: "#000000", label: "neurons".into() })
     }
 }
 

@@ -71,11 +71,8 @@ impl Subject<'_> {
             format!("validation {measure} of {of}"),
             points.iter().map(|point| point[1]),
         );
-        let chosen = Layer::line(
-            y.range.map(|end| [report.lam, end]).into_iter(),
-            ACCENT,
-            &format!("chosen: {:.2e}", report.lam),
-        );
+        let chosen =
+            Layer::line(y.range.map(|end| [report.lam, end]).into_iter(), ACCENT, "chosen");
         let layers = vec![
             chosen,
             Layer::line(points.iter().copied(), MODEL, ""),

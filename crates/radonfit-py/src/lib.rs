@@ -1,6 +1,7 @@
 //! `radonfit._native`: converts between Python and the Rust crates, and nothing else.
 //! `python/radonfit/_native.pyi` gives the signatures.
 
+mod centers;
 mod errors;
 mod model;
 mod options;
@@ -14,7 +15,7 @@ use std::ffi::OsString;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use radonfit::Dataset;
+use radonfit::{Dataset, InputKind};
 
 use errors::IntoPython;
 use model::Model;
@@ -35,11 +36,14 @@ struct Data<'py> {
 }
 
 impl Data<'_> {
-    fn dataset(self) -> PyResult<Dataset> {
+    /// `kinds` are those of the input columns, if they are known.
+    fn dataset(self, kinds: Option<Vec<InputKind>>) -> PyResult<Dataset> {
         let copy = |numbers: Numbers| numbers.as_array().to_vec();
         let column = |(name, cells): (String, table::Cells)| cells.column(&name);
-        let (inputs, targets) =
-            (self.inputs.table(None)?, self.targets.into_iter().map(column).collect::<Vec<_>>());
+        let (inputs, targets) = (
+            self.inputs.table_of_kinds(kinds)?,
+            self.targets.into_iter().map(column).collect::<Vec<_>>(),
+        );
         let mut data = match &targets[..] {
             [labels] if self.classify => Dataset::of_classes(inputs, labels),
             _ => Dataset::new(inputs, targets),
@@ -59,7 +63,7 @@ fn fit(
     options: Parameters,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Model> {
-    let (options, data) = (options.parse(py)?, data.dataset()?);
+    let (options, data) = (options.parse(py)?, data.dataset(None)?);
     let fit =
         watch::detached(py, progress, |watcher| radonfit::fit_watched(&data, &options, watcher))?;
     Ok(Model(fit.into_model()))
@@ -73,7 +77,7 @@ fn fit_path(
     lams: Option<Vec<f64>>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Model>> {
-    let (options, data) = (options.parse(py)?, data.dataset()?);
+    let (options, data) = (options.parse(py)?, data.dataset(None)?);
     let fits = watch::detached(py, progress, |watcher| {
         radonfit::fit_path_watched(&data, &options, lams.as_deref(), watcher)
     })?;
@@ -95,6 +99,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(plot::model_panel, module)?)?;
     module.add_function(wrap_pyfunction!(plot::operator_panel, module)?)?;
     radon::add_to(module)?;
+    centers::add_to(module)?;
     module.add_function(wrap_pyfunction!(rbf::fit_rbf, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

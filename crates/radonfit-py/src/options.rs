@@ -106,6 +106,7 @@ pub struct Parameters {
     periodic: Vec<(String, f64)>,
     sphere: Vec<[String; 2]>,
     solver: String,
+    n_centers: Option<usize>,
     max_neurons: Option<Setting>,
     max_nodes: Option<u64>,
     tol: Option<f64>,
@@ -135,6 +136,7 @@ impl Parameters {
             periodic: self.periodic,
             sphere: self.sphere,
             solver: self.solver.parse()?,
+            n_centers: self.n_centers,
             max_neurons: self.max_neurons.map(|most| most.text().parse()).transpose()?,
             max_nodes: self.max_nodes,
             tol: self.tol,
@@ -183,6 +185,7 @@ impl Parameters {
             periodic: options.periodic.clone(),
             sphere: options.sphere.clone(),
             solver: options.solver.to_string(),
+            n_centers: options.n_centers,
             max_neurons: options.max_neurons.map(|most| match most {
                 Choice::Fixed(count) => Setting::Count(count),
                 auto => Setting::Word(auto.to_string()),

@@ -35,6 +35,15 @@ impl Cells<'_> {
 impl Inputs<'_> {
     /// The table. For a `model`, scikit-learn has checked that the columns are its own, in order.
     pub fn table(&self, model: Option<&Model>) -> PyResult<Table> {
+        self.table_of_kinds(
+            model
+                .filter(|_| matches!(self, Self::Frame(..)))
+                .map(|own| own.inputs().map(|(_, kind)| kind).collect()),
+        )
+    }
+
+    /// The same for columns whose kinds, in order, may be known.
+    pub fn table_of_kinds(&self, kinds: Option<Vec<InputKind>>) -> PyResult<Table> {
         let (frame, names) = match self {
             Self::Frame(frame, names) => (frame, names),
             Self::Matrix(matrix) => {
@@ -48,7 +57,7 @@ impl Inputs<'_> {
                 };
             }
         };
-        let mut kinds = model.into_iter().flat_map(Model::inputs).map(|(_, kind)| kind);
+        let (is_known, mut kinds) = (kinds.is_some(), kinds.into_iter().flatten());
         let column = |(index, cells): (usize, &Cells<'_>)| {
             let name =
                 names.iter().flatten().nth(index).cloned().unwrap_or_else(|| format!("x{index}"));
@@ -62,11 +71,7 @@ impl Inputs<'_> {
             }
         };
         let columns = frame.iter().enumerate().map(column).collect::<PyResult<_>>()?;
-        if names.is_some() && model.is_none() {
-            Table::new(columns)
-        } else {
-            Table::unnamed(columns)
-        }
-        .or_raise()
+        if names.is_some() && !is_known { Table::new(columns) } else { Table::unnamed(columns) }
+            .or_raise()
     }
 }

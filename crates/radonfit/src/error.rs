@@ -54,7 +54,7 @@ pub enum Error {
     )]
     EmptyBounds { lower: RowName, upper: RowName },
 
-    #[error("only a kernel model keeps its training points; give the data to mask by")]
+    #[error("only an exact kernel model keeps its training points; give the data to mask by")]
     NoPoints,
 
     #[error("{what} would be {found}, above the limit of {limit}; {remedy}")]
@@ -82,6 +82,24 @@ pub enum Error {
 }
 
 impl Error {
+    /// [`Self::MissingValue`] for a cell that is known only by a description of its row.
+    pub(crate) fn missing_at(place: &str, column: &str, is_nan: bool) -> Self {
+        let row = RowName::Index(0);
+        Self::Shape(Self::missing(row, column, is_nan).to_string().replacen(
+            &row.to_string(),
+            place,
+            1,
+        ))
+    }
+
+    pub(crate) fn missing(row: RowName, column: &str, is_nan: bool) -> Self {
+        Self::MissingValue {
+            column: column.into(),
+            row,
+            found: if is_nan { "no value (NaN)" } else { "infinity" },
+        }
+    }
+
     pub(crate) fn bad_option(
         option: &'static str,
         value: impl std::fmt::Debug,

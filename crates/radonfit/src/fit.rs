@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use radonfit_numerics::job;
+use radonfit_numerics::{Job, job};
 
 use crate::inputs::needs_terms;
 use crate::solver::takes_all_targets;
 use crate::task::{Task, is_plain};
-use crate::{Choice, Dataset, Error, Lam, Model, Options, Result, Scale, Watcher};
+use crate::{Choice, Dataset, Error, Lam, Model, Options, Result, Scale, Watcher, centers};
 
 /// A fitted model, and whether its solver reached the tolerance.
 #[derive(Clone, Debug)]
@@ -40,7 +40,20 @@ pub fn fit(data: &Dataset, options: &Options) -> Result<Fit> {
 
 /// Fits a model, and reports to `watcher` on this thread meanwhile. The watcher can interrupt it.
 pub fn fit_watched(data: &Dataset, options: &Options, watcher: &mut Watcher<'_>) -> Result<Fit> {
-    run(data, options, watcher, |task| task.fit())
+    let may_stand_in = centers::may_stand_in(options) && !data.has_bounds();
+    run(data, options, watcher, |job| {
+        if centers::are_asked_for(options) || (may_stand_in && centers::is_too_large(data)) {
+            return centers::fit(data, options, job);
+        }
+        match Task::new(data, options, job).and_then(Task::fit) {
+            Err(refusal @ Error::TooLarge { .. }) if may_stand_in => {
+                centers::fit(data, options, job).map_err(|own| {
+                    if matches!(own, Error::TooLarge { .. }) { refusal } else { own }
+                })
+            }
+            outcome => outcome,
+        }
+    })
 }
 
 /// Fits a model for each of `lams`, from the largest down, each starting from the one before.
@@ -68,22 +81,24 @@ pub fn fit_path_watched(
             "left out of a path, which holds minimisers",
         ));
     }
+    if centers::are_asked_for(options) {
+        return Err(Error::bad_option("solver", "centers", "an exact one for a path"));
+    }
     // Given values are in the units of the scaled inputs, as in a single fit.
     let scale = if lams.is_some() && options.scale == Scale::Auto {
         Scale::Standard
     } else {
         options.scale
     };
-    run(data, &Options { lam: Lam::Auto, scale, ..options.clone() }, watcher, |task| {
-        task.path(lams)
-    })
+    let options = Options { lam: Lam::Auto, scale, ..options.clone() };
+    run(data, &options, watcher, |job| Task::new(data, &options, job)?.path(lams))
 }
 
 fn run<T: Send>(
     data: &Dataset,
     given: &Options,
     watcher: &mut Watcher<'_>,
-    work: impl FnOnce(Task) -> Result<T> + Send,
+    work: impl FnOnce(&Job) -> Result<T> + Send,
 ) -> Result<T> {
     given.check()?;
     let is_plain = is_plain(data, given);
@@ -112,5 +127,5 @@ fn run<T: Send>(
     } else {
         1000.0 * operations
     };
-    job::run(operations, given.n_threads, watcher, |job| work(Task::new(data, given, job)?))
+    job::run(operations, given.n_threads, watcher, work)
 }

@@ -35,6 +35,7 @@
 //! This crate does no input or output; `radonfit-io` reads tables and saves models.
 
 mod budget;
+pub mod centers;
 mod classes;
 mod error;
 mod finish;

@@ -118,6 +118,8 @@ pub struct Solved {
     pub held: Option<Held>,
     pub folds: Option<Best>,
     pub posterior: Option<Posterior>,
+    /// If the sample stands for a larger table: each target's loss on all of it, and its weight.
+    pub totals: Option<(Vec<f64>, f64)>,
     /// The entries that only the solver knows.
     pub report: Report,
 }
@@ -137,7 +139,17 @@ impl Solved {
         cost: Vec<f64>,
         report: Report,
     ) -> Self {
-        Self { lam, function, residuals, cost, held: None, folds: None, posterior: None, report }
+        Self {
+            lam,
+            function,
+            residuals,
+            cost,
+            held: None,
+            folds: None,
+            posterior: None,
+            totals: None,
+            report,
+        }
     }
 
     pub fn validated(mut self, best: Option<Best>) -> Self {

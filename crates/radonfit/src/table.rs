@@ -56,6 +56,16 @@ impl Column {
         Self { name: self.name.clone(), values, levels: self.levels.clone() }
     }
 
+    /// A column of labels as it was given: as numbers again, if they were `numeric`.
+    pub(crate) fn as_labels(&self, numeric: bool) -> Self {
+        let number = |row| self.label(row).and_then(|label| label.parse().ok()).unwrap_or(f64::NAN);
+        if numeric {
+            Self::numbers(&self.name, (0..self.rows()).map(number).collect())
+        } else {
+            self.clone()
+        }
+    }
+
     /// The values of a column of numbers.
     pub fn as_numbers(&self) -> Option<&[f64]> {
         self.levels.is_none().then_some(&self.values)
@@ -240,7 +250,11 @@ impl Dataset {
         let bytes = 8.0 * rows.len() as f64 * classes.labels.len() as f64;
         Budget(None)
             .require(bytes, || format!("telling {} classes apart", classes.labels.len()))?;
-        let targets = classes.indicators(&rows);
+        let mut targets = classes.indicators(&rows);
+        // A part of a table may have no label at all.
+        targets.extend(
+            targets.is_empty().then(|| Column::numbers(&labels.name, vec![f64::NAN; rows.len()])),
+        );
         Ok(Self { classes: Some((classes, rows)), ..Self::new(inputs, targets)? })
     }
     /// Pairs each row of `inputs` with that row of each target.
@@ -275,6 +289,77 @@ impl Dataset {
                 .transpose()
         };
         Ok(Self { lower: checked("lower", lower)?, upper: checked("upper", upper)?, ..self })
+    }
+
+    /// The weight of a row, before that of its class.
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The column of labels, if the data are a classifier's.
+    pub(crate) fn labels(&self) -> Option<Column> {
+        let (classes, rows) = self.classes.as_ref()?;
+        Some(Column::categories(
+            &classes.name,
+            rows.iter().map(|class| Some(classes.labels[(*class)?].as_str())),
+        ))
+    }
+
+    /// The input columns.
+    pub fn inputs(&self) -> &Table {
+        &self.inputs
+    }
+
+    /// Whether the target holds the labels of classes.
+    pub fn has_classes(&self) -> bool {
+        self.classes.is_some()
+    }
+
+    /// The rows of several parts that have the same columns, one after another.
+    pub fn joined(mut parts: Vec<Self>) -> Result<Self> {
+        if parts.len() < 2 {
+            return parts.pop().ok_or(Error::NoData("the table has no rows"));
+        }
+        let all = |of: &dyn Fn(&Self, usize) -> f64| {
+            parts
+                .iter()
+                .flat_map(|part| (0..part.inputs.rows).map(move |row| of(part, row)))
+                .collect::<Vec<_>>()
+        };
+        let [lower, upper] = [0, 1]
+            .map(|end| parts[0].has_bounds().then(|| all(&|part, row| part.bounds(row)[end])));
+        let (weights, named, inputs) =
+            (all(&Self::weight), parts[0].inputs.named, parts[0].inputs.columns.len());
+        let numeric = parts[0].classes.as_ref().map(|(classes, _)| classes.numeric);
+        let mut parts: Vec<_> = parts
+            .into_iter()
+            .map(|part| {
+                let targets = part.labels().map_or(part.targets, |labels| vec![labels]);
+                part.inputs.columns.into_iter().chain(targets)
+            })
+            .collect();
+        let mut columns = Vec::new();
+        while let Some(pieces) =
+            parts.iter_mut().map(Iterator::next).collect::<Option<Vec<Column>>>()
+        {
+            columns.push(match pieces[0].levels {
+                Some(_) => Column::categories(
+                    &pieces[0].name,
+                    pieces.iter().flat_map(|own| (0..own.rows()).map(|row| own.label(row))),
+                ),
+                None => Column::numbers(
+                    &pieces[0].name,
+                    pieces.iter().flat_map(|own| own.values.iter().copied()).collect(),
+                ),
+            });
+        }
+        let targets = columns.split_off(inputs.min(columns.len()));
+        let table = Table { named, ..Table::new(columns)? };
+        let data = match (numeric, targets.first()) {
+            (Some(numeric), Some(labels)) => Self::of_classes(table, &labels.as_labels(numeric)),
+            _ => Self::new(table, targets),
+        };
+        data?.with_weights(weights)?.with_bounds(lower, upper)
     }
 
     pub(crate) fn has_bounds(&self) -> bool {

@@ -24,6 +24,21 @@ pub fn is_plain(data: &Dataset, options: &Options) -> bool {
     options.p == 2.0 && options.loss == Loss::Squared && !data.has_bounds()
 }
 
+/// Settles the loss and the scale, and prepares the data.
+pub fn settle(data: &Dataset, given: &Options, job: &Job) -> Result<(Options, Prepared)> {
+    job.stage("preparing the data");
+    let loss = match &given.loss {
+        loss if loss.interpolates() && given.lam == Lam::Fixed(0.0) => Loss::Squared,
+        Loss::Huber(Choice::Auto) if data.classes.is_none() => {
+            Loss::Huber(Choice::Fixed(huber_threshold(data, given, job)?))
+        }
+        loss => loss.clone(),
+    };
+    let options = Options { loss, ..given.clone() };
+    let (prepared, scale) = prepare_scaled(data, &options, job)?;
+    Ok((Options { scale, ..options }, prepared))
+}
+
 pub struct Task<'a> {
     given: &'a Options,
     /// The same, with the loss and the scale settled.
@@ -52,20 +67,9 @@ enum Progress {
 }
 
 impl<'a> Task<'a> {
-    /// Settles the loss and the scale, and prepares the data.
     pub fn new(data: &Dataset, given: &'a Options, job: &'a Job) -> Result<Self> {
         let start = Instant::now();
-        job.stage("preparing the data");
-        let loss = match &given.loss {
-            loss if loss.interpolates() && given.lam == Lam::Fixed(0.0) => Loss::Squared,
-            Loss::Huber(Choice::Auto) if data.classes.is_none() => {
-                Loss::Huber(Choice::Fixed(huber_threshold(data, given, job)?))
-            }
-            loss => loss.clone(),
-        };
-        let options = Options { loss, ..given.clone() };
-        let (prepared, scale) = prepare_scaled(data, &options, job)?;
-        let options = Options { scale, ..options };
+        let (options, prepared) = settle(data, given, job)?;
         Ok(Self { given, options, prepared, start, job })
     }
 

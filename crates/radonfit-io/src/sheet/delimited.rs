@@ -23,6 +23,7 @@ const LONGEST_ROW: usize = 4 * CHUNK;
 pub struct Delimited<'a> {
     decoding: Decoding<'a>,
     pub layout: Layout,
+    pub bytes_scanned: u64,
     /// Text whose rows from `start` on are not yet scanned, and the line there.
     text: Option<String>,
     start: usize,
@@ -60,6 +61,7 @@ impl<'a> Delimited<'a> {
             return Err(open_quote(layout.first_line));
         }
         Ok(Self {
+            bytes_scanned: 0,
             decoding,
             text: Some(text),
             start: layout.body.0,
@@ -111,6 +113,7 @@ impl<'a> Delimited<'a> {
                 None => {}
             }
         }
+        self.bytes_scanned = if is_last { u64::MAX } else { self.bytes_scanned + CHUNK as u64 };
         if let Some(Done::Read(next)) = done.pop() {
             (self.text, self.start) =
                 (Some(if end == text.len() { next? } else { text[end..].to_string() + &next? }), 0);

@@ -17,7 +17,7 @@ use crate::{Error, Notation, Result, Roles};
 
 const PARQUET: &[u8] = b"PAR1\x15";
 /// About the memory of a part.
-const PART: usize = 8 << 20;
+pub const PART: usize = 8 << 20;
 
 /// How a file is written. What is not given is found from the file.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,6 +39,8 @@ pub struct Reading {
     pub worksheet: Option<String>,
     /// The most threads to use.
     pub n_threads: Option<NonZero<usize>>,
+    /// The most memory for a table and the work on it. By default, what is available.
+    pub memory_limit: Option<Bytes>,
 }
 
 /// The rows of a file as sheets of a few megabytes. There is at least one.
@@ -47,6 +49,8 @@ pub struct Parts<'a> {
     /// What all parts share, and where the next starts.
     next: Sheet,
     is_started: bool,
+    size: usize,
+    reading: Reading,
 }
 
 enum Format<'a> {
@@ -84,6 +88,29 @@ impl Reading {
             return guarded("Parquet", || Parquet::new(file)).map(|file| self.of_parquet(file));
         }
         self.parts_of(Box::new(Cursor::new(start).chain(file)), path)
+    }
+
+    /// A check that fails once a table of so many bytes leaves no room to work on it.
+    pub(crate) fn room(&self) -> impl FnMut(f64) -> Result<()> + use<> {
+        let (limit, mut system) = (self.memory_limit, None);
+        move |bytes| {
+            let needed = Bytes((2.5 * bytes) as u64);
+            if needed.0 < 4 * PART as u64 {
+                return Ok(());
+            }
+            let least = system
+                .get_or_insert_with(memory::available)
+                .map(Bytes)
+                .into_iter()
+                .chain(limit)
+                .min();
+            let Some(available) = least.filter(|own| *own < needed) else { return Ok(()) };
+            let (what, remedy) = (
+                "holding the table".into(),
+                "allow more memory, or fit a file at p = 2 with the solver centers, which reads it in parts",
+            );
+            Err(radonfit::Error::TooLarge { what, needed, available, remedy }.into())
+        }
     }
 
     pub(super) fn parts_of<'a>(
@@ -166,7 +193,7 @@ impl Reading {
             notes,
             n_threads,
         };
-        Parts { format, next, is_started: false }
+        Parts { format, next, is_started: false, size: PART, reading: self.clone() }
     }
 }
 
@@ -185,17 +212,35 @@ fn guarded<T>(format: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
 impl Parts<'_> {
     fn blocks(&mut self) -> Result<Option<Vec<Block>>> {
         let (mut blocks, mut bytes) = (Vec::new(), 0);
-        while bytes < PART {
-            let block = match &mut self.format {
-                Format::Delimited(text) => return text.next(),
-                Format::Parquet(file) => guarded("Parquet", || file.next())?,
-                Format::Loaded(blocks) => blocks.next(),
+        while bytes < self.size {
+            let more = match &mut self.format {
+                Format::Delimited(text) => text.next()?,
+                Format::Parquet(file) => {
+                    guarded("Parquet", || file.next())?.map(|block| vec![block])
+                }
+                Format::Loaded(blocks) => blocks.next().map(|block| vec![block]),
             };
-            let Some(block) = block else { break };
-            bytes += block.bytes();
-            blocks.push(block);
+            let Some(more) = more else { break };
+            bytes += more.iter().map(Block::bytes).sum::<usize>();
+            blocks.extend(more);
         }
         Ok(Some(blocks).filter(|blocks| !blocks.is_empty()))
+    }
+
+    /// The same with parts that take about this much memory, or a chunk of the file if that is more.
+    pub fn of_size(self, bytes: usize) -> Self {
+        Self { size: bytes.max(1), ..self }
+    }
+
+    /// About how far it has come in a file of this size.
+    pub(crate) fn bytes_read(&self, size: u64) -> f64 {
+        match &self.format {
+            Format::Delimited(text) => text.bytes_scanned.min(size) as f64,
+            Format::Parquet(file) => {
+                size as f64 * (self.next.first_row as f64 / file.rows()).min(1.0)
+            }
+            Format::Loaded(_) => size as f64,
+        }
     }
 
     /// All the parts as one. Fails before they would take the machine's memory.
@@ -208,23 +253,12 @@ impl Parts<'_> {
             Format::Parquet(file) => 8.0 * file.rows() * self.next.names.len() as f64,
             _ => 0.0,
         };
-        let (mut bytes, mut room) = (0, None);
+        let (mut bytes, mut room) = (0, self.reading.room());
         while let Some(mut blocks) = self.blocks()? {
             blocks.iter_mut().filter(|_| !keeps_text).for_each(|block| block.source = None);
             bytes += blocks.iter().map(Block::bytes).sum::<usize>();
             self.next.blocks.extend(blocks);
-            // The columns that are taken from it need room too.
-            let needed = Bytes((1.5 * claimed.max(bytes as f64)) as u64);
-            if needed.0 > 8 * PART as u64
-                && let Some(available) = room
-                    .get_or_insert_with(memory::available)
-                    .map(Bytes)
-                    .filter(|own| *own < needed)
-            {
-                let (what, remedy) =
-                    ("holding the table".into(), "use fewer rows, or a machine with more memory");
-                return Err(radonfit::Error::TooLarge { what, needed, available, remedy }.into());
-            }
+            room(claimed.max(bytes as f64))?;
         }
         Ok(self.next)
     }

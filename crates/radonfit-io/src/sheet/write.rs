@@ -10,6 +10,17 @@ use crate::cells::is_numeric;
 /// The blocks whose text is in memory at once.
 const AT_ONCE: usize = 32;
 
+/// The delimiter and the decimal mark with which rows are written.
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    delimiter: u8,
+    comma: bool,
+}
+
+fn writer(delimiter: u8) -> csv::Writer<Vec<u8>> {
+    csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new())
+}
+
 impl Sheet {
     /// Writes the table in its own dialect, with a column for each of `names` added.
     /// `values` holds those columns row after row; NaN is left empty.
@@ -19,8 +30,7 @@ impl Sheet {
         values: &[f64],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        self.write_header(names, out)?;
-        self.write_rows(None, values, out)
+        self.write_labelled(None, names, values, out)
     }
 
     /// The same, where the first added column holds `labels` if there are any.
@@ -32,7 +42,7 @@ impl Sheet {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         self.write_header(names, out)?;
-        self.write_rows(labels, values, out)
+        self.write_rows(self.style(), labels, values, out)
     }
 
     /// The first step of that, which writes nothing if the table has no header.
@@ -40,7 +50,7 @@ impl Sheet {
         if !self.has_header {
             return Ok(());
         }
-        let (mut header, mut writer) = (self.names.clone(), self.writer());
+        let (mut header, mut writer) = (self.names.clone(), writer(self.delimiter));
         for name in names {
             let numbered = (2..).map(|count| format!("{name}_{count}"));
             header.extend(
@@ -51,16 +61,24 @@ impl Sheet {
         out.write_all(&writer.into_inner().map_err(io::Error::other)?)
     }
 
-    /// The second step.
+    /// How the table is written.
+    pub fn style(&self) -> Style {
+        let known = self.notation.decimal.or(self.shown.get().copied());
+        let all = || (0..self.names.len()).map(|column| (column, None)).collect::<Vec<_>>();
+        Style {
+            delimiter: self.delimiter,
+            comma: known.or_else(|| self.settle(&all()).ok()?.0.decimal) == Some(Decimal::Comma),
+        }
+    }
+
+    /// The second step, in the style of the first part.
     pub fn write_rows(
         &self,
+        style: Style,
         labels: Option<&[Option<&str>]>,
         values: &[f64],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let known = self.notation.decimal.or(self.shown.get().copied());
-        let all = || (0..self.names.len()).map(|column| (column, None)).collect::<Vec<_>>();
-        let comma = known.or_else(|| self.settle(&all()).ok()?.0.decimal) == Some(Decimal::Comma);
         let (width, mut first) = (values.len() / self.rows().max(1), 0);
         for blocks in self.blocks.chunks(AT_ONCE) {
             let starts: Vec<usize> =
@@ -72,16 +90,12 @@ impl Sheet {
                         labels.and_then(|labels| labels.get(start..)),
                         &values[start * width..],
                         width,
-                        comma,
+                        style,
                     )
                 });
             texts.into_iter().try_for_each(|text| out.write_all(&text?))?;
         }
         Ok(())
-    }
-
-    fn writer(&self) -> csv::Writer<Vec<u8>> {
-        csv::WriterBuilder::new().delimiter(self.delimiter).from_writer(Vec::new())
     }
 
     fn block_text(
@@ -90,10 +104,10 @@ impl Sheet {
         labels: Option<&[Option<&str>]>,
         values: &[f64],
         width: usize,
-        comma: bool,
+        Style { delimiter, comma }: Style,
     ) -> io::Result<Vec<u8>> {
         let (mut writer, mut record, mut digits) =
-            (self.writer(), csv::ByteRecord::new(), zmij::Buffer::new());
+            (writer(delimiter), csv::ByteRecord::new(), zmij::Buffer::new());
         let (mut row, mut outcome) = (0, Ok(()));
         block.visit(self.delimiter, |column, cell| {
             record.push_field(

@@ -6,7 +6,7 @@ use super::angle::mark_angles;
 use super::map::{Encoding, InputColumn, Scaling};
 use crate::{Column, Dataset, Error, Missing, Options, Result};
 
-const MAX_CATEGORIES: usize = 1000;
+pub const MAX_CATEGORIES: usize = 1000;
 
 /// The rows that take part, with nothing missing.
 pub struct Clean {
@@ -41,9 +41,11 @@ pub fn clean(data: &Dataset, options: &Options, notes: &mut Vec<String>) -> Resu
         match (bad, missing) {
             (None, _) => {}
             (Some(&row), Missing::Error) => {
-                let found = if column.values[row].is_nan() { "no value (NaN)" } else { "infinity" };
-                let (column, row) = (column.name.clone(), table.row_name(row));
-                return Err(Error::MissingValue { column, row, found });
+                return Err(Error::missing(
+                    table.row_name(row),
+                    &column.name,
+                    column.values[row].is_nan(),
+                ));
             }
             (Some(_), _) => origins.retain(|&row| column.values[row].is_finite()),
         }
@@ -105,7 +107,7 @@ fn distinct_labels<'a>(column: &'a Column, rows: &[usize]) -> Vec<Option<&'a str
 }
 
 /// Whether a column holds text of which most occurs only once, like names or serial numbers.
-fn is_identifier(column: &Column, rows: &[usize]) -> bool {
+pub fn is_identifier(column: &Column, rows: &[usize]) -> bool {
     column.levels.as_ref().is_some_and(|levels| 2 * levels.len() > rows.len()) && {
         let distinct = distinct_labels(column, rows).len();
         (distinct > 50 && 2 * distinct > rows.len()) || (distinct >= 10 && distinct == rows.len())

@@ -17,7 +17,7 @@ use faer::Mat;
 use radonfit_numerics::Job;
 
 pub use angle::Angle;
-pub use clean::quantile;
+pub use clean::{MAX_CATEGORIES, is_identifier, quantile};
 pub use map::{Encoding, InputKind, InputMap, Scaling};
 pub use pool::Rows;
 pub use sample::Sample;
@@ -98,6 +98,9 @@ impl Prepared {
 
 pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared> {
     let mut notes = Vec::new();
+    let (rows, width) = (data.inputs.rows(), data.inputs.columns().len() + data.targets.len());
+    Budget(options.memory_limit)
+        .require(8.0 * rows as f64 * (3 * width + 10) as f64, || format!("sorting {rows} rows"))?;
     let clean = clean::clean(data, options, &mut notes)?;
     job.check()?;
     let mut pooled = pool::pool(&clean, data.has_bounds(), job)?;

@@ -78,13 +78,8 @@ pub fn targets(
     }
 
     for &row in &clean.origins {
-        let (target, name) = (&data.targets[0], data.inputs.row_name(row));
-        if let Some(needs) = loss.refuses(target.values[row]) {
-            return Err(Error::Inadmissible {
-                subject: format!("{} in {name} of column {:?}", target.values[row], target.name()),
-                condition: format!("the loss {loss} needs {needs}"),
-                remedy: "recode the target, or use another loss".into(),
-            });
+        if let Some(needs) = loss.refuses(data.targets[0].values[row]) {
+            return Err(loss.refusal(needs, &data.targets[0], row, &data.inputs));
         }
     }
     let Rows { points, weights: shares, values: ys } = &pooled.rows;

@@ -170,7 +170,7 @@ fn promising(sketch: &[(f64, f64)], center: f64, curve: &[Trial]) -> Option<f64>
 ///
 /// A sketch sees further down than up, so this is the largest lam that did nearly as well as any.
 /// A sparse pilot may take fine structure for noise, so it is never that of the bare polynomial.
-fn first_lam(pilot: &[Trial]) -> f64 {
+pub fn first_lam(pilot: &[Trial]) -> f64 {
     let Some(leader) = best(pilot) else { return FIRST_LAM };
     let largest = |fits: &dyn Fn(&Trial) -> bool| {
         pilot.iter().filter(|t| fits(t)).map(|t| t.lam).reduce(f64::max)

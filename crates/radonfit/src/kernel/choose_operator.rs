@@ -66,6 +66,12 @@ pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
     Ok(chosen)
 }
 
+/// The penalty that does best on a pilot sample, and a lam from which to search on the whole.
+pub fn choose_penalty(prepared: &Prepared, options: &Options, job: &Job) -> Result<(Penalty, f64)> {
+    let best = rank(&Setting::new(prepared, options, job)?, job)?.swap_remove(0);
+    Ok((best.penalty, choose_lam::first_lam(&best.trials)))
+}
+
 /// The candidates from best to worst.
 fn rank(setting: &Setting, job: &Job) -> Result<Vec<Candidate>> {
     let Setting { prepared, options, .. } = setting;

@@ -47,6 +47,8 @@ impl Shape {
         };
         match settings.method {
             Solver::Direct => dense(),
+            // Only samples are solved exactly, and those are small.
+            Solver::Centers => Ok(Kind::Dense),
             Solver::Iterative => iterative(),
             Solver::Auto if len <= self.crossover(penalty) => {
                 dense().or_else(|refusal| iterative().map_err(|_| refusal))

@@ -21,7 +21,7 @@ mod solver;
 use radonfit_numerics::Job;
 
 pub use bordered::solve_bordered;
-pub use choose_operator::Pilot;
+pub use choose_operator::{Pilot, choose_penalty};
 pub use posterior::Posterior;
 pub use problem::Problem;
 pub use rough::RoughInverse;

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use custom::{ConvexLoss, CustomLoss, Kink};
 pub use terms::{Row, Terms};
 
-use crate::{Choice, Error, Result};
+use crate::{Choice, Column, Error, Result, Table};
 
 /// What a residual `r = y − f` costs. It parses from the names given here.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +77,20 @@ impl Loss {
             Self::Hinge if ![-1.0, 0.0, 1.0].contains(&y) => Some("targets of 1, and of 0 or −1"),
             Self::Poisson if y < 0.0 => Some("targets of 0 or more"),
             _ => None,
+        }
+    }
+
+    /// The error for a cell of which [`Self::refuses`] says what it `needs`.
+    pub(crate) fn refusal(&self, needs: &str, target: &Column, row: usize, table: &Table) -> Error {
+        Error::Inadmissible {
+            subject: format!(
+                "{} in {} of column {:?}",
+                target.values[row],
+                table.row_name(row),
+                target.name()
+            ),
+            condition: format!("the loss {self} needs {needs}"),
+            remedy: "recode the target, or use another loss".into(),
         }
     }
 

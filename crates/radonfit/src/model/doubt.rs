@@ -88,7 +88,7 @@ impl Model {
             (&parts.posterior, parts.remainder.centers(parts.inputs.dim()))
         else {
             return Err(Error::Unavailable(
-                "a standard deviation needs a model that was fitted at p = 2, with the squared loss, no bounds and more points than polynomial terms; fit one, or ask for an interval",
+                "a standard deviation needs a model that was fitted at p = 2 by an exact solver, with the squared loss, no bounds and more points than polynomial terms; fit one, or ask for an interval",
             ));
         };
         let units: Vec<f64> = posterior

@@ -172,7 +172,11 @@ impl Model {
 
     /// The features of the training points in the user's units, if the model keeps them.
     pub(crate) fn training_points(&self) -> Option<Points> {
-        let mut points = self.0.remainder.centers(self.0.inputs.dim())?;
+        let mut points = self
+            .0
+            .remainder
+            .centers(self.0.inputs.dim())
+            .filter(|_| self.0.report.centers.is_none())?;
         for (axis, warp) in &self.0.inputs.warps {
             (0..points.len())
                 .for_each(|i| points.point_mut(i)[*axis] = warp.invert(points.point(i)[*axis]));

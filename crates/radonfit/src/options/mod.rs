@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use clamp::Clamp;
 pub use lam::Lam;
 
-use crate::{ClassWeight, Error, Loss, Operator, Result};
+use crate::{ClassWeight, Error, Loss, Operator, Result, centers};
 
 /// What to fit and how. The defaults need no tuning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,9 @@ pub struct Options {
     pub sphere: Vec<[String; 2]>,
     /// The solver at `p = 2`.
     pub solver: Solver,
+    /// The number of centres, which implies that solver. By default 2,000, or fewer if memory is short.
+    #[serde(default)]
+    pub n_centers: Option<usize>,
     /// At `p = 1`, prunes the network to at most this many neurons. `Auto` takes the fewest whose
     /// validation error is within a standard error of the least.
     #[serde(default)]
@@ -78,6 +81,7 @@ impl Default for Options {
             periodic: Vec::new(),
             sphere: Vec::new(),
             solver: Solver::Auto,
+            n_centers: None,
             max_neurons: None,
             max_nodes: None,
             tol: None,
@@ -126,6 +130,12 @@ impl Options {
             self.periodic.iter().find(|(_, period)| !(period.is_normal() && *period > 0.0))
         {
             return Err(Error::bad_option("periodic", bad, "given a finite period above 0"));
+        }
+        if self.n_centers == Some(0) {
+            return Err(Error::bad_option("n_centers", 0, "at least 1"));
+        }
+        if centers::are_asked_for(self) {
+            centers::check(self)?;
         }
         self.clamp.map_or(Ok(()), Clamp::check)?;
         self.loss.check()?;
@@ -245,12 +255,14 @@ keyword_option!(
 keyword_option!(
     /// The solver at `p = 2`.
     Solver, "solver":
-    /// The faster one that fits in memory, and the other if that misses the tolerance.
+    /// The faster exact one that fits in memory; or centres, where none fits or is quick enough.
     Auto = "auto",
     /// An exact factorisation: dense, or of linear cost for whole orders in one dimension.
     Direct = "direct",
     /// Preconditioned conjugate gradients, in memory that is linear in the points.
-    Iterative = "iterative"
+    Iterative = "iterative",
+/// An approximation on a set of centres, in time that is linear in the rows.
+Centers = "centers"
 );
 
 keyword_option!(

@@ -79,6 +79,15 @@ impl Polynomial {
         Self { outputs: all.len(), coefficients, ..all[0].clone() }
     }
 
+    /// The polynomial whose outputs are these combinations, one in each column, of this one's.
+    pub(crate) fn combined(&self, factors: MatRef<'_, f64>) -> Self {
+        Self {
+            outputs: factors.ncols(),
+            coefficients: flatten(product(self.coefficients(), factors).as_ref()),
+            ..self.clone()
+        }
+    }
+
     /// The highest degree that a term may have.
     pub fn degree(&self) -> usize {
         self.order.saturating_sub(1)

@@ -96,9 +96,18 @@ impl Account<'_> {
             let decades = (solved.lam.ln() + self.ln_lam_unit()) / std::f64::consts::LN_10;
             notes.push(format!("lam is about 1e{decades:.0}, which is too small to report."));
         }
-        let losses = self.losses(solved);
-        let objectives =
-            (0..units.len()).map(|k| losses[k] + scatter[k] + solved.lam * solved.cost[k]);
+        let of_sample = || {
+            (
+                self.losses(solved)
+                    .iter()
+                    .zip(scatter)
+                    .map(|(loss, scatter)| loss + scatter)
+                    .collect(),
+                self.len(),
+            )
+        };
+        let (losses, weight) = solved.totals.clone().unwrap_or_else(of_sample);
+        let objectives = (0..units.len()).map(|k| losses[k] + solved.lam * solved.cost[k]);
         let parity = if penalty.odd { Parity::Odd } else { Parity::Even };
         let in_units = |size: Option<f64>| size.map(|size| size * units[0]);
         Report {
@@ -112,7 +121,7 @@ impl Account<'_> {
             scale: options.scale.to_string(),
             loss: options.loss.to_string(),
             rows: self.prepared.rows,
-            points: sample.len(),
+            points: if solved.totals.is_some() { self.prepared.rows } else { sample.len() },
             features: sample.points.dim(),
             targets: self.prepared.target_names.clone(),
             lam,
@@ -121,7 +130,11 @@ impl Account<'_> {
             objective: (self.root(objectives) * weight_unit.sqrt()).powi(2),
             seminorm: self.seminorm(solved),
             spread: errors(&sample.losses_of_best_constant(), self.len()),
-            training_error: errors(&losses, self.len()),
+            training_error: losses
+                .iter()
+                .zip(&units)
+                .map(|(loss, &unit)| self.error(loss / weight, 0.0, unit))
+                .collect(),
             validation_error: errors(
                 &solved.held.as_ref().map_or(Vec::new(), |held| held.errors(sample)),
                 1.0,

@@ -54,7 +54,7 @@ pub struct Report {
     pub solver: String,
     /// The rows that took part.
     pub rows: usize,
-    /// The distinct points among them.
+    /// The distinct points among them. A large fit on centres does not count those, and gives the rows.
     pub points: usize,
     /// The dimension of the points: columns of numbers, plus categories.
     pub features: usize,
@@ -89,6 +89,9 @@ pub struct Report {
     pub validation: Option<String>,
     /// At `p = 2` with the squared loss, the trace of the smoother.
     pub degrees_of_freedom: Option<f64>,
+    /// If the model is an approximation on centres, their number.
+    #[serde(default)]
+    pub centers: Option<usize>,
     /// At `p = 1`, the width of the network.
     pub neurons: Option<usize>,
     /// If the network was pruned, the width of the minimiser. The model is then not the minimiser,
@@ -178,6 +181,7 @@ impl fmt::Display for Report {
         let details = [
             self.parity.map(|parity| parity.to_string()),
             self.length.map(|length| format!("length {}", Rounded(length))),
+            self.centers.map(|centers| format!("approximated on {centers} centers")),
             self.neurons.map(|neurons| format!("{neurons} neurons")),
             self.pruned_from.map(|all| format!("pruned from {all}")),
             self.directions.map(|directions| format!("{directions} directions")),

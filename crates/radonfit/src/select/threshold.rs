@@ -7,7 +7,7 @@ use super::pilot::pilot;
 use crate::inputs::{prepare, quantile};
 use crate::operator::Penalty;
 use crate::solver::{self, Settings};
-use crate::{Dataset, Lam, Loss, Operator, Options, Parity, Result};
+use crate::{Dataset, Lam, Loss, Operator, Options, Parity, Result, Solver};
 
 /// Under normal noise, this many standard deviations keep 95% of the squared loss's efficiency.
 const DEVIATIONS: f64 = 1.345;
@@ -19,6 +19,8 @@ pub fn huber_threshold(data: &Dataset, options: &Options, job: &Job) -> Result<f
         p: 2.0,
         loss: Loss::Absolute,
         lam: Lam::Auto,
+        solver: if options.solver == Solver::Centers { Solver::Auto } else { options.solver },
+        n_centers: None,
         max_neurons: None,
         max_nodes: None,
         ..options.clone()

@@ -69,7 +69,7 @@ pub fn require_memory(
     if dim > MAX_DIM && len > MOST_FOR_DIRECT_SUMS {
         let (what, remedy) = (
             "the number of points, with more than 3 features,".into(),
-            "fit a sample of the rows, or use p = 1",
+            "use the solver centers, or p = 1",
         );
         return Err(Error::PastLimit {
             what,
