@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from . import (
     accuracy,
+    centers,
     classes,
     direct,
     interfaces,
@@ -27,6 +28,7 @@ SUITES = {
     "accuracy": accuracy.run,
     "classes": classes.run,
     "interfaces": interfaces.run,
+    "centers": centers.run,
     "reading": reading.run,
     "tomography": tomography.run,
 }

@@ -33,10 +33,10 @@ def peak_megabytes(call: Callable[[], Any]) -> float:
         return pool.apply(_growth, (call,))
 
 
-def peak() -> float:
-    """The most megabytes that this process has had resident."""
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024 / 1e6
+def peak(process: int | str = "self") -> float:
+    """The most megabytes that a process has had resident; 0 once it has ended."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+) kB", status))) * 1024 / 1e6
 
 
 def _growth(call: Callable[[], Any]) -> float:

@@ -150,7 +150,10 @@ def _on_part(task: Callable[..., bytes], shared: Any, index: int, part: Any) -> 
     (model, common), (X, y, weights) = shared, part
     if len(X) == len(y) == 0:
         return None
-    return task(model, model._data(X, y, weights)[0], common, index)
+    try:
+        return task(model, model._data(X, y, weights)[0], common, index)
+    except ValueError as error:
+        raise ValueError(f"in partition {index}: {error}") from None
 
 
 def _survey(model: Any, data: dict[str, Any], options: dict[str, Any], index: int) -> bytes:

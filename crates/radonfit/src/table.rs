@@ -98,6 +98,7 @@ pub struct Table {
     pub(crate) named: bool,
     lines: Option<Vec<u64>>,
     first_row: usize,
+    row_names: Vec<RowName>,
 }
 
 impl Table {
@@ -110,8 +111,14 @@ impl Table {
         let Some(first) = columns.first() else {
             return Err(Error::Shape("the table has no input columns; give at least one".into()));
         };
-        let table =
-            Self { rows: first.values.len(), columns, named: true, lines: None, first_row: 0 };
+        let table = Self {
+            rows: first.values.len(),
+            columns,
+            named: true,
+            lines: None,
+            first_row: 0,
+            row_names: Vec::new(),
+        };
         table.columns.iter().try_for_each(|column| table.check_length(column))?;
         Ok(table)
     }
@@ -167,7 +174,15 @@ impl Table {
         &self.columns
     }
 
+    /// For rows that were drawn from another table.
+    pub(crate) fn with_row_names(self, row_names: Vec<RowName>) -> Self {
+        Self { row_names, ..self }
+    }
+
     pub(crate) fn row_name(&self, row: usize) -> RowName {
+        if let Some(&name) = self.row_names.get(row) {
+            return name;
+        }
         let line = self.lines.as_ref().and_then(|lines| lines.get(row));
         line.map_or(RowName::Index(self.first_row + row), |&line| RowName::Line(line))
     }
@@ -214,7 +229,9 @@ pub fn find_column(name: &str, names: &[impl AsRef<str>]) -> Result<usize> {
 }
 
 /// How a message refers to a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum RowName {
     /// Its position, counted from 0.
     Index(usize),

@@ -1,21 +1,16 @@
 //! How many centres there are, and where.
 
-use faer::Mat;
-use radonfit_numerics::dense::{add_scaled, chunks};
-use radonfit_numerics::pairs::Sources;
-use radonfit_numerics::radial::Radial;
 use radonfit_numerics::{Job, Points};
 
 use crate::budget::Budget;
-use crate::inputs::Sample;
+use crate::inputs::Prepared;
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
 use crate::select::shuffled;
-use crate::{Options, Result};
+use crate::{InputKind, Options, Result};
 
 const USUAL: usize = 2000;
 const FEWEST: usize = 100;
-const ROUNDS_OF_LLOYD: usize = 3;
 
 /// The user's number, or the usual one if there is room. `systems` is the number of normal matrices.
 pub fn count(options: &Options, points: usize, systems: usize) -> Result<usize> {
@@ -36,20 +31,26 @@ pub fn count(options: &Options, points: usize, systems: usize) -> Result<usize> 
     require(count).map(|()| count)
 }
 
-/// About `count` centres: random points, moved towards the means of the points that are nearest to them.
+/// About `count` random points. Spreading them out, or moving them by k-means, fits worse.
 pub fn place(
-    sample: &Sample,
+    prepared: &Prepared,
     penalty: &Penalty,
     count: usize,
     options: &Options,
     job: &Job,
 ) -> Result<Points> {
-    let (points, dim) = (&*sample.points, sample.points.dim());
+    let (sample, points) = (&prepared.sample, &*prepared.sample.points);
+    let has_categories =
+        prepared.inputs.columns.iter().any(|column| column.kind() == InputKind::Category);
     if count >= points.len() {
         return Ok(points.clone());
     }
-    // These stay, so that the centres determine the polynomials that the data do, and no category is lost.
-    let order = penalty.null_order.max(if 8 * dim < count.min(USUAL) { 2 } else { 0 });
+    // These come first, so that the centres determine the polynomials that the data do, and no category is lost.
+    let order = penalty.null_order.max(if has_categories && 4 * points.dim() < count.min(USUAL) {
+        2
+    } else {
+        0
+    });
     let mut chosen = Basis::of(sample, order, Budget(options.memory_limit), job)?.anchors();
     let fixed = chosen.len();
     let others: Vec<usize> = shuffled(points.len(), options.random_state)
@@ -58,40 +59,5 @@ pub fn place(
         .take(count.saturating_sub(fixed))
         .collect();
     chosen.extend(others);
-    let mut centers = points.select(&chosen);
-    for _ in 0..std::env::var("LL").map_or(ROUNDS_OF_LLOYD, |s| s.parse().unwrap()) {
-        let sources = Sources::new(centers.coordinates(), dim);
-        let nearest = job.map(chunks(points.len(), 16), |rows| {
-            let mut closeness = Mat::zeros(chosen.len(), rows.len());
-            sources.fill(
-                &Radial::polyharmonic(1.0),
-                0,
-                &points.coordinates()[rows.start * dim..rows.end * dim],
-                closeness.as_mut(),
-            );
-            let best = |own: &[f64]| {
-                own.iter()
-                    .enumerate()
-                    .fold(
-                        (0, f64::MIN),
-                        |best, (j, &value)| if value > best.1 { (j, value) } else { best },
-                    )
-                    .0
-            };
-            (0..rows.len()).map(|i| best(closeness.col_as_slice(i))).collect::<Vec<_>>()
-        })?;
-        let (mut sums, mut weights) = (Points::zeros(chosen.len(), dim), vec![0.0; chosen.len()]);
-        for (i, j) in nearest.into_iter().flatten().enumerate() {
-            add_scaled(sums.point_mut(j), 1.0, points.point(i));
-            weights[j] += 1.0;
-        }
-        for j in (fixed..chosen.len()).filter(|&j| weights[j] > 0.0) {
-            centers
-                .point_mut(j)
-                .iter_mut()
-                .zip(sums.point(j))
-                .for_each(|(center, sum)| *center = sum / weights[j]);
-        }
-    }
-    Ok(centers)
+    Ok(points.select(&chosen))
 }

@@ -44,8 +44,15 @@ pub struct Design {
 }
 
 impl Design {
-    /// Also returns the penalty of the reduced kernels. With `whole`, all centres count as coarse.
-    pub fn new(centers: Points, penalty: &Penalty, whole: bool, job: &Job) -> Result<(Self, Gram)> {
+    /// Also returns the penalty of the reduced kernels, and a note
+    /// on the polynomial. With `whole`, all centres count as coarse.
+    pub fn new(
+        centers: Points,
+
+        penalty: &Penalty,
+        whole: bool,
+        job: &Job,
+    ) -> Result<(Self, Gram, Option<String>)> {
         let len = centers.len();
         let basis = Basis::of(
             &Sample::squared(centers.clone(), vec![1.0; len], Mat::zeros(len, 0)),
@@ -110,7 +117,7 @@ impl Design {
             anchoring: flatten(select_rows(anchoring.as_ref(), &order).as_ref()),
             whitening: flatten(factor.get(..rank, ..coarse)),
         };
-        Ok((design, seminorm))
+        Ok((design, seminorm, basis.note()))
     }
 
     pub fn terms(&self) -> usize {

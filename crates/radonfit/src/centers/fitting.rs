@@ -87,7 +87,7 @@ impl Fitting {
                 &(0..data.inputs.rows()).collect::<Vec<_>>(),
             )
         })?;
-        let (options, prepared) =
+        let (options, mut prepared) =
             settle(&data, &Options { missing, solver: Solver::Centers, ..options }, job)?;
         let sample = &prepared.sample;
         let systems = if options.loss == Loss::Squared { 1 } else { sample.values.ncols() };
@@ -96,10 +96,14 @@ impl Fitting {
         let lam = prepared.given_lam(&options, &penalty);
 
         job.stage("placing the centers");
-        let centers = choose::place(sample, &penalty, count, &options, job)?;
-        let (count, is_cheap) =
-            (centers.len(), survey.weighted_rows() as f64 * (count as f64).powi(2) < CHEAP);
-        let (design, seminorm) = Design::new(centers, &penalty, is_cheap || lam == Some(0.0), job)?;
+        let centers = choose::place(&prepared, &penalty, count, &options, job)?;
+        let count = centers.len();
+        let is_cheap = survey.weighted_rows() as f64 * (count as f64).powi(2) < CHEAP;
+        let (design, seminorm, note) =
+            Design::new(centers, &penalty, is_cheap || lam == Some(0.0), job)?;
+
+        prepared.notes.extend(note);
+        let sample = &prepared.sample;
         let frame = Frame {
             design,
             inputs: prepared.inputs.clone(),

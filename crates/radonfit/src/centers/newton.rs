@@ -36,6 +36,7 @@ pub struct Newton {
     /// Whether the next pass has Hessians, if there is one.
     next: Option<bool>,
     validations: usize,
+    caution: f64,
     pub passes: usize,
     /// An estimate of how far the objective is above its minimum, as a share of it.
     pub gap: f64,
@@ -59,6 +60,7 @@ impl Newton {
             factors: Vec::new(),
             next: Some(true),
             validations: 0,
+            caution: 1.0,
             passes: 0,
             gap: f64::INFINITY,
             aim: 0.0,
@@ -81,7 +83,7 @@ impl Newton {
             usize::from(self.next?) * if self.is_squared() { 1 } else { self.frame.targets.len() };
         let coefficients =
             flatten(self.frame.design.expand((&self.coefficients + &self.step).as_ref()).as_ref());
-        Some(Pass { frame: self.frame.clone(), coefficients, hessians })
+        Some(Pass { frame: self.frame.clone(), coefficients, hessians, caution: self.caution })
     }
 
     /// `‖L_R f‖²` for each target.
@@ -119,6 +121,7 @@ impl Newton {
                     + 1e-11 * objective.min(f64::MAX).max(floor))
         {
             self.step *= 0.3;
+            self.caution = (10.0 * self.caution).min(1.0);
             self.next = (self.passes < MOST_PASSES && self.gap > 1e-9).then_some(false);
             return Ok(());
         } else if !objective.is_finite() {
@@ -131,6 +134,7 @@ impl Newton {
             self.validations == 0 || (self.gap > SETTLED && self.validations < MOST_CHOICES);
         if !hessians.is_empty() {
             self.factors.clear();
+            self.caution = (0.3 * self.caution).max(0.01);
             if is_open && self.held.len() > 0 {
                 self.validate(&pass, &gradients, &hessians, job)?;
             }

@@ -8,6 +8,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatRef};
 use radonfit_numerics::dense::{add_scaled, chunks, columns, flatten, product, row_blocks};
 use radonfit_numerics::gram::Gram;
+use radonfit_numerics::pairs::Sources;
 use radonfit_numerics::{Job, Points, job};
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,9 @@ pub struct Pass {
     pub(super) coefficients: Vec<f64>,
     /// The number of Hessians that are wanted: one for all targets under the squared loss, or one for each.
     pub(super) hessians: usize,
+    /// Beyond Huber's threshold there is no curvature, so this share of the secant's stands in.
+    /// All of it makes every step a descent, and little of it makes the last ones fast.
+    pub(super) caution: f64,
 }
 
 /// What all passes of a fit share.
@@ -131,16 +135,6 @@ impl Pass {
             let values = Mat::from_fn(used.len(), frame.targets.len(), |i, k| {
                 targets.value(range.start + used[i], k)
             });
-            if let Some((i, needs)) =
-                (0..used.len()).find_map(|i| Some((i, frame.loss.refuses(values[(i, 0)])?)))
-            {
-                return Err(frame.loss.refusal(
-                    needs,
-                    &part.targets[0],
-                    range.start + used[i],
-                    &part.inputs,
-                ));
-            }
             let weights = used.iter().map(|&i| weight(range.start + i)).collect();
             self.add_block(
                 &frame.sample(points.select(&used), weights, values)?,
@@ -161,7 +155,7 @@ impl Pass {
         Ok(sums)
     }
 
-    fn block(&self) -> (Mat<f64>, radonfit_numerics::pairs::Sources) {
+    fn block(&self) -> (Mat<f64>, Sources) {
         let design = &self.frame.design;
         (Mat::zeros(design.terms() + design.len(), BLOCK), design.sources())
     }
@@ -169,7 +163,7 @@ impl Pass {
     fn add_block(
         &self,
         sample: &Sample,
-        (block, sources): &mut (Mat<f64>, radonfit_numerics::pairs::Sources),
+        (block, sources): &mut (Mat<f64>, Sources),
         sums: &mut Sums,
         job: &Job,
     ) -> Result<()> {
@@ -180,7 +174,7 @@ impl Pass {
             design.fill(sources, &own.points, tile.rb_mut());
             let fitted = product(tile.rb().transpose(), columns(&self.coefficients, raw));
             let derivatives: Vec<Vec<[f64; 3]>> = (0..outputs)
-                .map(|k| self.frame.derivatives(&own, k, fitted.col_as_slice(k)))
+                .map(|k| self.frame.derivatives(&own, k, fitted.col_as_slice(k), self.caution))
                 .collect();
             let gradients = product(
                 tile.rb(),
@@ -285,7 +279,13 @@ impl Frame {
     }
 
     /// For each point, its loss and the two derivatives of that. The second is above 0.
-    fn derivatives(&self, sample: &Sample, k: usize, fitted: &[f64]) -> Vec<[f64; 3]> {
+    fn derivatives(
+        &self,
+        sample: &Sample,
+        k: usize,
+        fitted: &[f64],
+        caution: f64,
+    ) -> Vec<[f64; 3]> {
         let residuals = || {
             sample
                 .values
@@ -302,10 +302,10 @@ impl Frame {
                 })
                 .collect();
         };
-        // Beyond Huber's threshold there is no curvature; a share of the secant's keeps the steps finite.
+
         let rounded = |([value, slope, curvature], (excess, weight)): ([f64; 3], (f64, &f64))| {
             let secant = if curvature == 0.0 {
-                0.1 * slope.abs() / excess.abs().max(1e-9)
+                caution * slope.abs() / excess.abs().max(1e-9)
             } else {
                 curvature
             };

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::inputs::MAX_CATEGORIES;
-use crate::{ClassWeight, Column, Dataset, Error, Missing, Options, Result, Table};
+use crate::{ClassWeight, Column, Dataset, Error, Missing, Options, Result, RowName, Table};
 
 /// The rows of the sample, unless the table is so wide that they would have more cells than this.
 const ROWS: usize = 24_000;
@@ -48,6 +48,7 @@ struct Row {
     /// Rows that have a missing cell come after all others.
     rank: (bool, u64),
     weight: f64,
+    name: RowName,
     numbers: Vec<f64>,
     labels: Vec<Option<String>>,
 }
@@ -99,6 +100,17 @@ impl Survey {
         let (keys, inputs) =
             (keys(columns.iter().copied(), options.random_state), part.inputs.columns().len());
         let used = || (0..keys.len()).filter(|&row| part.weight(row) > 0.0);
+        let is_refused = |row: usize| {
+            Some((
+                row,
+                options
+                    .loss
+                    .refuses(Some(part.targets[0].values[row]).filter(|y| y.is_finite())?)?,
+            ))
+        };
+        if let Some((row, needs)) = used().find_map(is_refused) {
+            return Err(options.loss.refusal(needs, &part.targets[0], row, &part.inputs));
+        }
         let mut has_gap = vec![false; keys.len()];
         columns.iter().for_each(|column| {
             has_gap
@@ -109,6 +121,7 @@ impl Survey {
         let rank = |row: usize| (has_gap[row], keys[row]);
         let row = |row: usize| Row {
             rank: rank(row),
+            name: part.inputs.row_name(row),
             weight: part.weight(row),
             numbers: columns
                 .iter()
@@ -299,7 +312,8 @@ impl Survey {
         };
         let mut columns: Vec<Column> = self.columns.iter().enumerate().map(column).collect();
         let targets = columns.split_off(self.inputs);
-        let table = if self.named { Table::new(columns) } else { Table::unnamed(columns) }?;
+        let table = if self.named { Table::new(columns) } else { Table::unnamed(columns) }?
+            .with_row_names(rows.values().map(|(row, _)| row.name).collect());
         let data = match self.classes {
             Some(numeric) => Dataset::of_classes(table, &targets[0].as_labels(numeric)),
             None => Dataset::new(table, targets),

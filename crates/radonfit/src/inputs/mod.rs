@@ -109,7 +109,10 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
         && options.loss.interpolates()
     {
         let name = |row: usize| data.inputs.row_name(clean.origins[row]);
-        return Err(Error::ConflictingRows { first: name(first), second: name(second) });
+        return Err(Error::ConflictingRows {
+            first: name(first).min(name(second)),
+            second: name(first).max(name(second)),
+        });
     }
     if len < rows {
         notes.push(format!("The {rows} rows were pooled into {len} distinct points."));
