@@ -11,11 +11,12 @@ from . import (
     classes,
     direct,
     interfaces,
+    interpolator,
     large,
     network,
     operators,
-    sparse,
     reading,
+    sparse,
     tomography,
 )
 
@@ -28,6 +29,7 @@ SUITES = {
     "accuracy": accuracy.run,
     "classes": classes.run,
     "interfaces": interfaces.run,
+    "interpolator": interpolator.run,
     "centers": centers.run,
     "reading": reading.run,
     "tomography": tomography.run,

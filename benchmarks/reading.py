@@ -42,7 +42,10 @@ def run() -> None:
             peer = [sys.executable, "-c", PANDAS.format(path=str(path), options=european)]
             # Each in a fresh process, in turns.
             runs = [
-                [subprocess.check_output(call).split() for call in ([RUST, path, "c0"], peer)]
+                [
+                    subprocess.check_output(call).split()
+                    for call in ([str(RUST), str(path), "c0"], peer)
+                ]
                 for _ in range(7 if millions == 1 else 3)
             ]
             (ours, our_peak), (theirs, their_peak) = np.array(runs, dtype=float).min(0)

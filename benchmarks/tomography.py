@@ -23,7 +23,7 @@ def run() -> None:
 
 
 def compare(size: int) -> None:
-    image = transform.resize(data.shepp_logan_phantom(), (size, size))  # type: ignore[no-untyped-call]
+    image = transform.resize(data.shepp_logan_phantom(), (size, size))
     theta, repeats = np.linspace(0, 180, size, endpoint=False), 3 if size < 1000 else 1
     (ours, sinogram), (theirs, peer) = race(
         *(partial(own.radon, image, theta) for own in (radon, transform)), repeats=repeats

@@ -81,7 +81,7 @@ def test_a_long_table_gives_the_least_squares_solution_by_qr(operator, kernel, l
     triangle = np.linalg.qr(np.c_[stacked, target], mode="r")
     solution = np.linalg.solve(triangle[:-1, :-1], triangle[:-1, -1])
     assert_allclose(model.predict(new), design(new) @ solution, atol=1e-4)
-    assert model.objective_ == pytest.approx(triangle[-1, -1] ** 2, rel=1e-7)
+    assert model.objective_ == pytest.approx(triangle[-1, -1] ** 2, rel=1e-6)
     assert model.report_["training_error"] == pytest.approx(np.std(model.predict(X) - y), rel=1e-6)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import radonfit._classifier
+import radonfit._interpolator
 import radonfit._regressor
 
 ROOT = Path(__file__).parent.parent
@@ -25,10 +26,12 @@ def test_python_examples_fit_a_model(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(EXAMPLE.findall(page.read_text("utf-8"))), names)
-    assert names["model"].converged_
+    assert names["model"].converged_ if "model" in names else names["spline"].smoothing[0] > 0
 
 
-@pytest.mark.parametrize("module", [radonfit._regressor, radonfit._classifier])
+@pytest.mark.parametrize(
+    "module", [radonfit._regressor, radonfit._classifier, radonfit._interpolator]
+)
 def test_docstring_examples(module):
     results = doctest.testmod(module)
     assert results.attempted > 0 and results.failed == 0

@@ -39,6 +39,36 @@ def test_the_command_and_python_fit_one_model_and_share_its_file(tmp_path, reque
     assert_array_equal(rows["prediction"], model.predict(inputs))
 
 
+@pytest.mark.parametrize(
+    ("name", "unloaded"),
+    [
+        ("RadonRegressor", "matplotlib dask"),
+        ("RBFInterpolator", "sklearn scipy"),
+        ("radon", "sklearn"),
+    ],
+)
+def test_only_what_is_used_is_loaded(name, unloaded):
+    code = f"import sys, radonfit; radonfit.{name}; print(*sys.modules)"
+    assert not set(unloaded.split()) & set(
+        subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's threads")
+def test_a_joblib_worker_takes_only_its_share_of_threads():
+    code = """
+import os, joblib, numpy as np, radonfit
+def new_threads():
+    model, X = radonfit.RadonRegressor(), np.random.default_rng(0).random((700, 3))
+    before = len(os.listdir("/proc/self/task"))
+    model.fit(X, X[:, 0] ** 2).predict(X)
+    return len(os.listdir("/proc/self/task")) - before
+with joblib.parallel_config("loky", inner_max_num_threads=1):
+    print(max(joblib.Parallel(2)(joblib.delayed(new_threads)() for _ in range(4))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], timeout=120) == b"1\n"
+
+
 def test_the_command_does_not_load_numpy():
     code = "import sys, radonfit.__main__; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -166,7 +166,7 @@ class RBFInterpolator:
 
 def _plain(values: ArrayLike, dtype: type[Any]) -> NDArray[Any]:
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(dtype).filled(np.nan)
+        values = np.where(values.mask, np.nan, values.data)
     array = np.asarray(values, dtype=dtype, order="C")
     return array if array.flags.aligned else array.copy()
 

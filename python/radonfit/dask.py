@@ -130,7 +130,7 @@ def _partitions(X: Any, *others: Any) -> list[tuple[Any, ...]]:
 
     def pieces(collection: Any) -> list[Any]:
         if not isinstance(collection, dask.array.Array):
-            if not dask.is_dask_collection(collection):
+            if not hasattr(collection, "to_delayed"):
                 kind = type(collection).__name__
                 raise TypeError(f"give Dask collections, not a {kind}; or use the model's methods")
             return list(collection.to_delayed())

@@ -148,10 +148,11 @@ def _draw_layer(ax: Axes, layer: dict[str, Any], extent: Any, scale: Any, height
         case "band":
             ax.fill_between(*points.T, alpha=0.2, linewidth=0, **style)
         case "dots":
-            look = {"alpha": 0.7, "linewidth": 0}
+            look: dict[str, Any] = {"alpha": 0.7, "linewidth": 0}
             if len(values):
                 look = {"c": values, "color": None, "edgecolor": "black", "linewidth": 0.4, **scale}
-            ax.scatter(*points.reshape(-1, 2).T, s=4 * np.square(layer["radii"]), **style | look)
+            x, y = points.reshape(-1, 2).T
+            ax.scatter(x, y, s=4 * np.square(layer["radii"]), **style | look)
         case "segments":
             ax.add_collection(LineCollection(layer["ends"], linewidths=layer["widths"], **style))
         case "image":

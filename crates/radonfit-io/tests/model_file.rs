@@ -71,12 +71,27 @@ fn saved_files_of_each_kind_still_predict_what_they_did() {
 
 /// These were recorded by `radonfit predict --json`, with `--interval 0.8` and `--std` where they apply.
 #[test]
-fn saved_files_of_version_2_still_give_all_that_they_did() {
-    for kind in ["warped", "classes", "shared-network"] {
-        let model = load(&saved(&format!("version-2-{kind}.radon"))).unwrap();
-        let recorded = std::fs::read(saved(&format!("version-2-{kind}.json"))).unwrap();
+fn saved_files_of_later_versions_still_give_all_that_they_did() {
+    for kind in [
+        "2-warped",
+        "2-classes",
+        "2-shared-network",
+        "3-angles",
+        "3-centers",
+        "3-density",
+        "3-each-classes",
+        "3-local",
+    ] {
+        let model = load(&saved(&format!("version-{kind}.radon"))).unwrap();
+        let recorded = std::fs::read(saved(&format!("version-{kind}.json"))).unwrap();
         let recorded: serde_json::Value = serde_json::from_slice(&recorded).unwrap();
-        let table = sheet("training-2.csv").inputs(&model).unwrap();
+        // An interpolator takes the first two columns, by position.
+        let first_two = |line: &str| line.split(',').take(2).collect::<Vec<_>>().join(",") + "\n";
+        let text = std::fs::read_to_string(saved("training-2.csv")).unwrap();
+        let text =
+            if model.has_named_inputs() { text } else { text.lines().map(first_two).collect() };
+        let table =
+            Sheet::parse(text.as_bytes(), Dialect::default()).unwrap().inputs(&model).unwrap();
         let deviations =
             model.evaluate(&table, Quantity::Std, None, &mut |_| ControlFlow::Continue(()));
         let results = [
@@ -99,9 +114,16 @@ fn saved_files_of_version_2_still_give_all_that_they_did() {
         }
         assert_eq!(
             checked,
-            30 * (recorded.as_object().unwrap().len() - usize::from(kind == "classes"))
+            30 * (recorded.as_object().unwrap().len() - usize::from(kind.ends_with("classes")))
         );
     }
+}
+
+#[test]
+fn a_saved_density_keeps_its_norm() {
+    let model = load(&saved("version-3-density.radon")).unwrap();
+    let norm = model.density(0, None, None).unwrap().norm(1.5);
+    assert!((norm / model.report().seminorm - 1.0).abs() < 1e-6);
 }
 
 #[test]

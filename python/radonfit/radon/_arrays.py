@@ -14,7 +14,7 @@ def flat(values: ArrayLike) -> Array:
     """The real values in one contiguous row."""
     if np.iscomplexobj(values):
         raise ValueError("the values are complex; give the real and the imaginary part in turn")
-    return np.require(values, np.float64, requirements="CAE").reshape(-1)
+    return np.require(np.asarray(values), np.float64, requirements=["C", "A"]).reshape(-1)
 
 
 def listed(values: ArrayLike) -> list[float]:

@@ -77,7 +77,7 @@ def _as_floats(image: ArrayLike, preserve_range: bool) -> NDArray[Any]:
     if array.ndim != 2:
         raise ValueError(f"the image must be 2-D, but its shape is {array.shape}")
     if array.dtype.kind in "iu" and not preserve_range:
-        return np.maximum(array / np.iinfo(array.dtype).max, -1)
+        return np.asarray(np.maximum(array / np.iinfo(array.dtype).max, -1))
     if array.dtype.kind in "fc":
         return array.astype(np.promote_types(array.dtype, np.float32), copy=False)
     return array.astype(np.float64)

@@ -34,8 +34,9 @@ pub struct Fitting {
     held: Vec<usize>,
     penalty: Penalty,
     newton: Newton,
-    /// The rows that the survey saw and that have a weight, unless the sample is all of them.
-    rows: Option<[u64; 2]>,
+    /// The rows that the survey saw, those that have a weight, and whether the sample is all of them.
+    rows: [u64; 2],
+    is_whole: bool,
     centers: usize,
     start: Instant,
 }
@@ -130,7 +131,7 @@ impl Fitting {
             AIMS[usize::from(options.loss != Loss::Squared)]
                 .min(options.tol.unwrap_or(DEFAULT_TOL)),
         );
-        let rows = (!survey.is_whole()).then(|| [survey.rows(), survey.weighted_rows()]);
+        let (rows, is_whole) = ([survey.rows(), survey.weighted_rows()], survey.is_whole());
         Ok(Self {
             given: given.clone(),
             options,
@@ -139,6 +140,7 @@ impl Fitting {
             penalty,
             newton,
             rows,
+            is_whole,
             centers: count,
             start,
         })
@@ -157,7 +159,7 @@ impl Fitting {
         }
         let function = newton.frame.design.function(newton.coefficients.as_ref());
         let residuals = sample.residuals(&function.values(&sample.points, job)?);
-        let is_exact = self.rows.is_none() && self.centers == sample.len();
+        let is_exact = self.is_whole && self.centers == sample.len();
         let report = Report {
             solver: "centers".into(),
             centers: (!is_exact).then_some(self.centers),
@@ -177,27 +179,24 @@ impl Fitting {
         );
         solved.held =
             newton.predictions.take().map(|predictions| Held { points: self.held, predictions });
-        if let Some([all, weighted]) = self.rows {
-            let (sums, prepared) = (&newton.sums, &mut self.prepared);
-            solved.totals = Some((sums.losses.clone(), sums.weight));
-            prepared.rows = sums.rows as usize;
-            // Counts of the sample's rows would mislead.
-            prepared.notes.retain(|note| {
-                note.starts_with("Column")
-                    || !note.contains(|c: char| c.is_ascii_digit())
-                    || note.starts_with("A ridge")
-            });
-            let left_out = [
-                (all - weighted, "of weight zero"),
-                (weighted - sums.rows, "with missing values or classes of weight zero"),
-            ];
-            prepared.notes.extend(
-                left_out
-                    .into_iter()
-                    .filter(|(count, _)| *count > 0)
-                    .map(|(count, why)| format!("Rows {why} were left out: {count}.")),
-            );
-        }
+        let (sums, prepared, [all, weighted]) = (&newton.sums, &mut self.prepared, self.rows);
+        solved.totals = (!self.is_whole).then(|| (sums.losses.clone(), sums.weight));
+        // The sample's counts of rows would mislead.
+        prepared.rows = sums.rows as usize;
+        let was_imputed = self.options.missing == Missing::Impute;
+        prepared.counts = Vec::from_iter(
+            was_imputed.then(|| "Missing inputs were imputed from a sample of the rows.".into()),
+        );
+        let left_out = [
+            (all - weighted, "of weight zero"),
+            (weighted.saturating_sub(sums.rows), "with missing values or classes of weight zero"),
+        ];
+        prepared.counts.extend(
+            left_out
+                .into_iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, why)| format!("Rows {why} were left out: {count}.")),
+        );
         finish(
             &Account { options: &self.options, prepared: &self.prepared, penalty: &self.penalty },
             self.given,

@@ -19,7 +19,12 @@ pub struct Clean {
     pub origins: Vec<usize>,
 }
 
-pub fn clean(data: &Dataset, options: &Options, notes: &mut Vec<String>) -> Result<Clean> {
+pub fn clean(
+    data: &Dataset,
+    options: &Options,
+    counts: &mut Vec<String>,
+    notes: &mut Vec<String>,
+) -> Result<Clean> {
     let (table, missing, weights) = (&data.inputs, options.missing, data.weights(options)?);
     let mut origins: Vec<usize> = (0..table.rows()).filter(|&row| weights[row] > 0.0).collect();
     let weighted = origins.len();
@@ -28,7 +33,7 @@ pub fn clean(data: &Dataset, options: &Options, notes: &mut Vec<String>) -> Resu
     } else if weighted == 0 {
         return Err(Error::NoData("every weight is zero"));
     } else if weighted < table.rows() {
-        notes.push(format!("Rows of weight zero were left out: {}.", table.rows() - weighted));
+        counts.push(format!("Rows of weight zero were left out: {}.", table.rows() - weighted));
     }
 
     let ignored: Vec<bool> = table.columns.iter().map(|c| is_identifier(c, &origins)).collect();
@@ -53,7 +58,7 @@ pub fn clean(data: &Dataset, options: &Options, notes: &mut Vec<String>) -> Resu
     if origins.is_empty() {
         return Err(Error::NoData("every row has a missing value"));
     } else if origins.len() < weighted {
-        notes
+        counts
             .push(format!("Rows with missing values were left out: {}.", weighted - origins.len()));
     }
 
@@ -77,7 +82,7 @@ pub fn clean(data: &Dataset, options: &Options, notes: &mut Vec<String>) -> Resu
             Encoding::Number { scaling: Scaling::IDENTITY, fill }
         };
         if gaps > 0 && !matches!(encoding, Encoding::Ignored) {
-            notes.push(format!("Missing values were imputed in column {name:?}: {gaps}."));
+            counts.push(format!("Missing values were imputed in column {name:?}: {gaps}."));
         }
         columns.push(InputColumn { name: name.clone(), encoding, range: None });
     }

@@ -43,6 +43,8 @@ pub struct Prepared {
     /// With weights in the sample's units.
     pub distinct_rows: Rows,
     pub classes: Option<Classes>,
+    /// What was done to the data: the notes that count rows, and the others.
+    pub counts: Vec<String>,
     pub notes: Vec<String>,
     /// If the scales were learned: the operator that went with them, and for each point and target what
     /// learning took from its validation residual.
@@ -97,11 +99,11 @@ impl Prepared {
 }
 
 pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared> {
-    let mut notes = Vec::new();
+    let (mut counts, mut notes) = (Vec::new(), Vec::new());
     let (rows, width) = (data.inputs.rows(), data.inputs.columns().len() + data.targets.len());
     Budget(options.memory_limit)
         .require(8.0 * rows as f64 * (3 * width + 10) as f64, || format!("sorting {rows} rows"))?;
-    let clean = clean::clean(data, options, &mut notes)?;
+    let clean = clean::clean(data, options, &mut counts, &mut notes)?;
     job.check()?;
     let mut pooled = pool::pool(&clean, data.has_bounds(), job)?;
     let (rows, len) = (clean.origins.len(), pooled.points.len());
@@ -115,7 +117,7 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
         });
     }
     if len < rows {
-        notes.push(format!("The {rows} rows were pooled into {len} distinct points."));
+        counts.push(format!("The {rows} rows were pooled into {len} distinct points."));
     }
 
     let weight_unit = pooled.weights.iter().sum::<f64>() / len as f64;
@@ -165,6 +167,7 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
         weight_unit,
         scatter,
         rows,
+        counts,
         notes,
         suggested: None,
         flattery: None,

@@ -90,7 +90,8 @@ impl Account<'_> {
             .collect();
         lam_curve.sort_by(|a, b| a.lam.total_cmp(&b.lam));
 
-        let mut notes = [&self.prepared.notes[..], &solved.report.notes].concat();
+        let mut notes =
+            [&self.prepared.counts[..], &self.prepared.notes, &solved.report.notes].concat();
         let lam = if let Lam::Fixed(lam) = rule { lam } else { self.user_lam(solved.lam) };
         if lam == 0.0 && solved.lam > 0.0 {
             let decades = (solved.lam.ln() + self.ln_lam_unit()) / std::f64::consts::LN_10;
