@@ -158,7 +158,7 @@ def test_bad_input_is_named_and_keeps_the_earlier_fit(options, inputs, targets, 
 def test_a_problem_too_large_for_the_machine_is_refused():
     many = rng.random((3_000_000, 2))
     with pytest.raises(ValueError, match="above the limit"):
-        RadonRegressor().fit(np.c_[many, many**2][::10], many[::10, 0])
+        RadonRegressor(solver="iterative").fit(np.c_[many, many**2][::10], many[::10, 0])
     with pytest.raises(MemoryError, match=r"needs about \d+\.\d TB"):
         RadonRegressor(solver="direct").fit(many, many[:, 0])
 

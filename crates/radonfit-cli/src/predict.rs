@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use radonfit::{Bytes, Model, Prediction, Progress, Quantity, Table};
-use radonfit_io::{Files, Place};
+use radonfit_io::{Files, Place, Reading};
 use serde_json::Value;
 
 use crate::dialect::DialectOptions;
@@ -51,7 +51,7 @@ pub struct Predict {
 impl Predict {
     pub fn run(self) -> Result<u8> {
         let model = radonfit_io::load(&self.model)?;
-        let files = Files::new(&self.table, self.dialect.reading(self.n_threads))?;
+        let files = Files::new(&self.table, Reading { memory_limit: self.memory_limit, ..self.dialect.reading(self.n_threads) })?;
         let Some(output) = &self.output else {
             return self.write(&model, &files, &mut stdout().lock()).map(|()| SUCCESS);
         };

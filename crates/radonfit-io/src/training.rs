@@ -7,7 +7,7 @@ use radonfit::{Dataset, Fit, Options, Progress, Watcher};
 
 use crate::files::Place;
 use crate::roles::Kinds;
-use crate::sheet::PART;
+
 use crate::{Error, Files, Result, Roles, Sheet};
 
 /// A table in files, and the roles of its columns.
@@ -62,7 +62,7 @@ impl<'a> Training<'a> {
             );
         }
         let (mut parts, mut room, mut bytes) = (Vec::new(), reading.room(), 0);
-        self.files.for_each(8 * PART, |sheet, place| {
+        self.files.for_each(8 * reading.chunk(), |sheet, place| {
             bytes += 8 * sheet.rows() * sheet.names.len();
             room(bytes as f64)?;
             parts.extend((sheet.rows() > 0).then(|| self.dataset(&sheet, &place)).transpose()?);
@@ -112,7 +112,7 @@ impl<'a> Training<'a> {
         watcher: &mut Watcher<'_>,
         mut visit: impl FnMut(&Dataset, &Options, &str, &mut Watcher<'_>) -> radonfit::Result<()>,
     ) -> Result<()> {
-        self.files.for_each(PART, |sheet, place| {
+        self.files.for_each(self.files.reading.chunk(), |sheet, place| {
             let (data, [start, end]) = (self.dataset(&sheet, &place)?, place.shares);
             let own = &mut |Progress { fraction, .. }| {
                 watcher(Progress { stage, fraction: start + fraction * (end - start) })

@@ -9,11 +9,12 @@ use radonfit_numerics::memory;
 
 use crate::{Error, Result};
 
-pub const CHUNK: usize = 8 << 20;
+
 
 pub struct Decoding<'a> {
     source: Box<dyn Read + Send + 'a>,
     path: PathBuf,
+pub chunk: usize,
     /// Until a byte is not ASCII, the encoding is open.
     decoder: Option<Decoder>,
     /// The last chunk, and what follows its last line feed.
@@ -23,9 +24,8 @@ pub struct Decoding<'a> {
 }
 
 impl<'a> Decoding<'a> {
-    pub fn new(source: Box<dyn Read + Send + 'a>, path: &Path) -> Self {
-        Self {
-            source,
+    pub fn new(source: Box<dyn Read + Send + 'a>, path: &Path, chunk: usize) -> Self {
+        Self { chunk, source,
             path: path.into(),
             decoder: None,
             bytes: Vec::new(),
@@ -38,13 +38,13 @@ impl<'a> Decoding<'a> {
     pub fn next(&mut self) -> Result<String> {
         let (bytes, mut text) = (&mut self.bytes, Vec::new());
         bytes.clear();
-        bytes.reserve(CHUNK);
+        bytes.reserve(self.chunk);
         self.source
             .by_ref()
-            .take(CHUNK as u64)
+            .take(self.chunk as u64)
             .read_to_end(bytes)
             .map_err(Error::io("read", &self.path))?;
-        self.is_done = bytes.len() < CHUNK;
+        self.is_done = bytes.len() < self.chunk;
         let is_open = self.decoder.is_none() && bytes.is_ascii();
         let mut decoder = self.decoder.take().unwrap_or_else(|| {
             // The detector is slow, and learns nothing from lines of ASCII.

@@ -9,16 +9,16 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::decoding::{CHUNK, Decoding};
+use super::decoding::Decoding;
 use super::fields::{Fields, leading_number};
 use super::labels::Collector;
 use super::layout::Layout;
-use super::{Block, Cells, Dialect, share};
+use super::{Block, Cells, Dialect, Reading, share};
 use crate::cells::is_missing;
 use crate::{Decimal, Error, Result};
 
 const BLOCK: usize = 1 << 18;
-const LONGEST_ROW: usize = 4 * CHUNK;
+const LONGEST_ROW: usize = 32 << 20;
 
 pub struct Delimited<'a> {
     decoding: Decoding<'a>,
@@ -52,9 +52,8 @@ impl<'a> Delimited<'a> {
         source: Box<dyn Read + Send + 'a>,
         path: &Path,
         dialect: Dialect,
-        n_threads: Option<NonZero<usize>>,
-    ) -> Result<Self> {
-        let mut decoding = Decoding::new(source, path);
+        reading: &Reading) -> Result<Self> {
+        let mut decoding = Decoding::new(source, path, reading.chunk());
         let text = decoding.next()?;
         let layout = Layout::of(&text, dialect)?;
         if layout.body.0 == text.len() && !decoding.is_done {
@@ -66,9 +65,7 @@ impl<'a> Delimited<'a> {
             text: Some(text),
             start: layout.body.0,
             line: layout.body.1,
-            layout,
-            n_threads,
-        })
+            layout, n_threads: reading.n_threads })
     }
 
     /// The blocks of the next chunk, until there is none.
@@ -113,7 +110,7 @@ impl<'a> Delimited<'a> {
                 None => {}
             }
         }
-        self.bytes_scanned = if is_last { u64::MAX } else { self.bytes_scanned + CHUNK as u64 };
+        self.bytes_scanned = if is_last { u64::MAX } else { self.bytes_scanned + self.decoding.chunk as u64 };
         if let Some(Done::Read(next)) = done.pop() {
             (self.text, self.start) =
                 (Some(if end == text.len() { next? } else { text[end..].to_string() + &next? }), 0);

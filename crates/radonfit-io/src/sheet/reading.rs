@@ -16,8 +16,7 @@ use super::{Block, Sheet, npy, unreadable, workbook};
 use crate::{Error, Notation, Result, Roles};
 
 const PARQUET: &[u8] = b"PAR1\x15";
-/// About the memory of a part.
-pub const PART: usize = 8 << 20;
+const LARGEST_CHUNK: u64 = 8 << 20;
 
 /// How a file is written. What is not given is found from the file.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,6 +49,8 @@ pub struct Parts<'a> {
     next: Sheet,
     is_started: bool,
     size: usize,
+/// The bytes of the file, if they are known.
+file_size: u64,
     reading: Reading,
 }
 
@@ -87,15 +88,21 @@ impl Reading {
         if start.starts_with(PARQUET) && file.metadata().is_ok_and(|own| own.is_file()) {
             return guarded("Parquet", || Parquet::new(file)).map(|file| self.of_parquet(file));
         }
-        self.parts_of(Box::new(Cursor::new(start).chain(file)), path)
+        let file_size = file.metadata().map_or(0, |own| own.len());
+Ok(Parts { file_size, ..self.parts_of(Box::new(Cursor::new(start).chain(file)), path)? })
     }
 
-    /// A check that fails once a table of so many bytes leaves no room to work on it.
+    /// The bytes that are read at once. Several chunks, and their cells, are in memory together.
+pub(crate) fn chunk(&self) -> usize {
+self.memory_limit.map_or(LARGEST_CHUNK, |limit| (limit.0 / 100).clamp(1 << 20, LARGEST_CHUNK)) as usize
+}
+
+/// A check that fails once a table of so many bytes leaves no room to work on it.
     pub(crate) fn room(&self) -> impl FnMut(f64) -> Result<()> + use<> {
         let (limit, mut system) = (self.memory_limit, None);
         move |bytes| {
             let needed = Bytes((2.5 * bytes) as u64);
-            if needed.0 < 4 * PART as u64 {
+            if needed.0 < 4 * LARGEST_CHUNK {
                 return Ok(());
             }
             let least = system
@@ -156,7 +163,7 @@ impl Reading {
         path: &Path,
         dialect: Dialect,
     ) -> Result<Parts<'a>> {
-        let text = Delimited::new(source, path, dialect, self.n_threads)?;
+        let text = Delimited::new(source, path, dialect, self)?;
         let (names, has_header, notes, delimiter) = (
             text.layout.names.clone(),
             text.layout.has_header,
@@ -193,7 +200,7 @@ impl Reading {
             notes,
             n_threads,
         };
-        Parts { format, next, is_started: false, size: PART, reading: self.clone() }
+        Parts { format, next, is_started: false, file_size: 0, size: self.chunk(), reading: self.clone() }
     }
 }
 
@@ -258,7 +265,8 @@ impl Parts<'_> {
             blocks.iter_mut().filter(|_| !keeps_text).for_each(|block| block.source = None);
             bytes += blocks.iter().map(Block::bytes).sum::<usize>();
             self.next.blocks.extend(blocks);
-            room(claimed.max(bytes as f64))?;
+            let share_read = if self.file_size > 0 { self.bytes_read(self.file_size) / self.file_size as f64 } else { 1.0 };
+room(claimed.max(bytes as f64 / share_read))?;
         }
         Ok(self.next)
     }

@@ -13,6 +13,8 @@ use crate::{ClassWeight, Column, Dataset, Error, Missing, Options, Result, RowNa
 /// The rows of the sample, unless the table is so wide that they would have more cells than this.
 const ROWS: usize = 24_000;
 const CELLS: usize = 2_000_000;
+/// Preparing the sample takes about a fifth of this.
+const BYTES_PER_CELL: u64 = 600;
 
 /// What a first look at some parts of a table has found.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -136,8 +138,8 @@ impl Survey {
                 },
             ),
         };
-        let size = ROWS
-            .min(CELLS / columns.len())
+        let cells = options.memory_limit.map_or(CELLS, |limit| CELLS.min((limit.0 / BYTES_PER_CELL) as usize));
+let size = ROWS.min(cells / columns.len())
             .max(options.n_centers.unwrap_or(0).saturating_mul(3))
             .max(2000);
         // Most rows cannot be among the least, unless many are copies.

@@ -2,6 +2,8 @@
 
 use faer::Mat;
 use radonfit_numerics::Points;
+use radonfit_numerics::dense::{add_scaled, chunks};
+use radonfit_numerics::elementary::asinh;
 use serde::{Deserialize, Serialize};
 
 /// What learning does to one coordinate.
@@ -21,14 +23,13 @@ impl Stretch {
 
     /// Applies one to each axis.
     pub fn all(stretches: &[Self], points: &mut Points) {
-        for i in 0..points.len() {
-            points
-                .point_mut(i)
-                .iter_mut()
-                .zip(stretches)
-                .for_each(|(u, stretch)| *u = stretch.apply(*u));
-        }
-    }
+for (axis, stretch) in stretches.iter().enumerate() {
+match stretch {
+Self::Scale(scale) => (0..points.len()).for_each(|i| points.point_mut(i)[axis] *= scale),
+Self::Warp(warp) => warp.apply_along(axis, points),
+}
+}
+}
 }
 
 /// `slope · u + shift + Σ height · asinh((u − at) / width)`. Each bend spreads out the values near
@@ -44,11 +45,28 @@ pub struct Warp {
 
 impl Warp {
     pub fn apply(&self, u: f64) -> f64 {
-        let bent = self.bends.iter().map(|[at, height]| height * ((u - at) / self.width).asinh());
-        self.slope * u + self.shift + bent.sum::<f64>()
-    }
+let mut point = Points::zeros(1, 1);
+point.point_mut(0)[0] = u;
+self.apply_along(0, &mut point);
+point.point(0)[0]
+}
 
-    /// The first and the second derivative.
+fn apply_along(&self, axis: usize, points: &mut Points) {
+let mut bent = Vec::new();
+for rows in chunks(points.len(), 256) {
+let given: Vec<f64> = rows.clone().map(|i| points.point(i)[axis]).collect();
+let mut sums: Vec<f64> = given.iter().map(|u| self.slope * u + self.shift).collect();
+for &[at, height] in &self.bends {
+bent.clear();
+bent.extend(given.iter().map(|u| (u - at) * self.width.recip()));
+asinh(&mut bent);
+add_scaled(&mut sums, height, &bent);
+}
+rows.zip(sums).for_each(|(i, sum)| points.point_mut(i)[axis] = sum);
+}
+}
+
+/// The first and the second derivative.
     pub fn derivatives(&self, u: f64) -> [f64; 2] {
         self.bends.iter().fold([self.slope, 0.0], |[first, second], [at, height]| {
             let root = (u - at).hypot(self.width);
@@ -67,10 +85,7 @@ impl Warp {
 
 /// Puts each of these axes through its warp.
 pub fn warp_points(warps: &[(usize, Warp)], points: &mut Points) {
-    for (axis, warp) in warps {
-        (0..points.len())
-            .for_each(|i| points.point_mut(i)[*axis] = warp.apply(points.point(i)[*axis]));
-    }
+    warps.iter().for_each(|(axis, warp)| warp.apply_along(*axis, points));
 }
 
 /// Turns derivatives by the warped coordinates of `points` into those by their own. `orders` holds

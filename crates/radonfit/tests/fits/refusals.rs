@@ -61,7 +61,7 @@ fn problems_past_a_limit_are_refused() {
     let data = dataset(&rows, &wavy(&rows, 0.0));
     let limited = |p| Options { memory_limit: Some(Bytes(100_000_000)), ..defaults(p) };
     assert_refused(
-        radonfit::fit(&data, &limited(2.0)),
+        radonfit::fit(&data, &Options { solver: radonfit::Solver::Iterative, ..limited(2.0) }),
         "iterative solver on 400000 points needs about",
     );
     assert_refused(radonfit::fit(&data, &limited(1.0)), "raise memory_limit");
