@@ -51,7 +51,10 @@ pub struct Predict {
 impl Predict {
     pub fn run(self) -> Result<u8> {
         let model = radonfit_io::load(&self.model)?;
-        let files = Files::new(&self.table, Reading { memory_limit: self.memory_limit, ..self.dialect.reading(self.n_threads) })?;
+        let files = Files::new(
+            &self.table,
+            Reading { memory_limit: self.memory_limit, ..self.dialect.reading(self.n_threads) },
+        )?;
         let Some(output) = &self.output else {
             return self.write(&model, &files, &mut stdout().lock()).map(|()| SUCCESS);
         };

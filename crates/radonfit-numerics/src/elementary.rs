@@ -86,12 +86,21 @@ impl<S: Simd> F64<S> {
 
 /// Replaces each value by its `asinh`, to within a few units in the last place of 1 or of that.
 pub fn asinh(values: &mut [f64]) {
-vectorized!(|simd| F64::map(simd, values, #[inline(always)] |x| {
-let sign = simd.and_f64s(x.1, simd.splat_f64s(-0.0));
-let size = F64(simd, simd.xor_f64s(x.1, sign)).min(x.constant(1e307));
-let root = size.min(x.constant(1e150)).mul_add(size.min(x.constant(1e150)), x.constant(1.0)).sqrt().max(size);
-F64(simd, simd.xor_f64s((size + root).ln().1, sign))
-}));
+    vectorized!(|simd| F64::map(
+        simd,
+        values,
+        #[inline(always)]
+        |x| {
+            let sign = simd.and_f64s(x.1, simd.splat_f64s(-0.0));
+            let size = F64(simd, simd.xor_f64s(x.1, sign)).min(x.constant(1e307));
+            let root = size
+                .min(x.constant(1e150))
+                .mul_add(size.min(x.constant(1e150)), x.constant(1.0))
+                .sqrt()
+                .max(size);
+            F64(simd, simd.xor_f64s((size + root).ln().1, sign))
+        }
+    ));
 }
 
 /// Replaces each value by `|value|^exponent`, kept between 1e-100 and 1e100 so that products of
@@ -146,7 +155,8 @@ mod tests {
 
     #[test]
     fn asinh_is_that_of_the_standard_library() {
-        let given: Vec<f64> = (-300..300).flat_map(|power| [1.3, -0.7].map(|x| x * 10f64.powi(power))).collect();
+        let given: Vec<f64> =
+            (-300..300).flat_map(|power| [1.3, -0.7].map(|x| x * 10f64.powi(power))).collect();
         let mut values = given.clone();
         super::asinh(&mut values);
         for (x, value) in given.into_iter().zip(values) {

@@ -9,12 +9,10 @@ use radonfit_numerics::memory;
 
 use crate::{Error, Result};
 
-
-
 pub struct Decoding<'a> {
     source: Box<dyn Read + Send + 'a>,
     path: PathBuf,
-pub chunk: usize,
+    pub chunk: usize,
     /// Until a byte is not ASCII, the encoding is open.
     decoder: Option<Decoder>,
     /// The last chunk, and what follows its last line feed.
@@ -25,7 +23,9 @@ pub chunk: usize,
 
 impl<'a> Decoding<'a> {
     pub fn new(source: Box<dyn Read + Send + 'a>, path: &Path, chunk: usize) -> Self {
-        Self { chunk, source,
+        Self {
+            chunk,
+            source,
             path: path.into(),
             decoder: None,
             bytes: Vec::new(),

@@ -52,7 +52,8 @@ impl<'a> Delimited<'a> {
         source: Box<dyn Read + Send + 'a>,
         path: &Path,
         dialect: Dialect,
-        reading: &Reading) -> Result<Self> {
+        reading: &Reading,
+    ) -> Result<Self> {
         let mut decoding = Decoding::new(source, path, reading.chunk());
         let text = decoding.next()?;
         let layout = Layout::of(&text, dialect)?;
@@ -65,7 +66,9 @@ impl<'a> Delimited<'a> {
             text: Some(text),
             start: layout.body.0,
             line: layout.body.1,
-            layout, n_threads: reading.n_threads })
+            layout,
+            n_threads: reading.n_threads,
+        })
     }
 
     /// The blocks of the next chunk, until there is none.
@@ -110,7 +113,8 @@ impl<'a> Delimited<'a> {
                 None => {}
             }
         }
-        self.bytes_scanned = if is_last { u64::MAX } else { self.bytes_scanned + self.decoding.chunk as u64 };
+        self.bytes_scanned =
+            if is_last { u64::MAX } else { self.bytes_scanned + self.decoding.chunk as u64 };
         if let Some(Done::Read(next)) = done.pop() {
             (self.text, self.start) =
                 (Some(if end == text.len() { next? } else { text[end..].to_string() + &next? }), 0);

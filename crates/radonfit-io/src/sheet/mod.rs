@@ -23,7 +23,6 @@ use std::sync::{Arc, OnceLock};
 use radonfit::{Column, InputKind, RowName, Table};
 use radonfit_numerics::{job, memory};
 
-
 pub use reading::{Dialect, Parts, Reading};
 pub use write::Style;
 pub(crate) use write::as_text;

@@ -49,8 +49,8 @@ pub struct Parts<'a> {
     next: Sheet,
     is_started: bool,
     size: usize,
-/// The bytes of the file, if they are known.
-file_size: u64,
+    /// The bytes of the file, if they are known.
+    file_size: u64,
     reading: Reading,
 }
 
@@ -89,15 +89,17 @@ impl Reading {
             return guarded("Parquet", || Parquet::new(file)).map(|file| self.of_parquet(file));
         }
         let file_size = file.metadata().map_or(0, |own| own.len());
-Ok(Parts { file_size, ..self.parts_of(Box::new(Cursor::new(start).chain(file)), path)? })
+        Ok(Parts { file_size, ..self.parts_of(Box::new(Cursor::new(start).chain(file)), path)? })
     }
 
     /// The bytes that are read at once. Several chunks, and their cells, are in memory together.
-pub(crate) fn chunk(&self) -> usize {
-self.memory_limit.map_or(LARGEST_CHUNK, |limit| (limit.0 / 100).clamp(1 << 20, LARGEST_CHUNK)) as usize
-}
+    pub(crate) fn chunk(&self) -> usize {
+        self.memory_limit
+            .map_or(LARGEST_CHUNK, |limit| (limit.0 / 100).clamp(1 << 20, LARGEST_CHUNK))
+            as usize
+    }
 
-/// A check that fails once a table of so many bytes leaves no room to work on it.
+    /// A check that fails once a table of so many bytes leaves no room to work on it.
     pub(crate) fn room(&self) -> impl FnMut(f64) -> Result<()> + use<> {
         let (limit, mut system) = (self.memory_limit, None);
         move |bytes| {
@@ -200,7 +202,14 @@ self.memory_limit.map_or(LARGEST_CHUNK, |limit| (limit.0 / 100).clamp(1 << 20, L
             notes,
             n_threads,
         };
-        Parts { format, next, is_started: false, file_size: 0, size: self.chunk(), reading: self.clone() }
+        Parts {
+            format,
+            next,
+            is_started: false,
+            file_size: 0,
+            size: self.chunk(),
+            reading: self.clone(),
+        }
     }
 }
 
@@ -265,8 +274,12 @@ impl Parts<'_> {
             blocks.iter_mut().filter(|_| !keeps_text).for_each(|block| block.source = None);
             bytes += blocks.iter().map(Block::bytes).sum::<usize>();
             self.next.blocks.extend(blocks);
-            let share_read = if self.file_size > 0 { self.bytes_read(self.file_size) / self.file_size as f64 } else { 1.0 };
-room(claimed.max(bytes as f64 / share_read))?;
+            let share_read = if self.file_size > 0 {
+                self.bytes_read(self.file_size) / self.file_size as f64
+            } else {
+                1.0
+            };
+            room(claimed.max(bytes as f64 / share_read))?;
         }
         Ok(self.next)
     }

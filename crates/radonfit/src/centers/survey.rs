@@ -138,8 +138,11 @@ impl Survey {
                 },
             ),
         };
-        let cells = options.memory_limit.map_or(CELLS, |limit| CELLS.min((limit.0 / BYTES_PER_CELL) as usize));
-let size = ROWS.min(cells / columns.len())
+        let cells = options
+            .memory_limit
+            .map_or(CELLS, |limit| CELLS.min((limit.0 / BYTES_PER_CELL) as usize));
+        let size = ROWS
+            .min(cells / columns.len())
             .max(options.n_centers.unwrap_or(0).saturating_mul(3))
             .max(2000);
         // Most rows cannot be among the least, unless many are copies.

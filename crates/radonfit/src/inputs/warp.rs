@@ -23,13 +23,15 @@ impl Stretch {
 
     /// Applies one to each axis.
     pub fn all(stretches: &[Self], points: &mut Points) {
-for (axis, stretch) in stretches.iter().enumerate() {
-match stretch {
-Self::Scale(scale) => (0..points.len()).for_each(|i| points.point_mut(i)[axis] *= scale),
-Self::Warp(warp) => warp.apply_along(axis, points),
-}
-}
-}
+        for (axis, stretch) in stretches.iter().enumerate() {
+            match stretch {
+                Self::Scale(scale) => {
+                    (0..points.len()).for_each(|i| points.point_mut(i)[axis] *= scale)
+                }
+                Self::Warp(warp) => warp.apply_along(axis, points),
+            }
+        }
+    }
 }
 
 /// `slope · u + shift + Σ height · asinh((u − at) / width)`. Each bend spreads out the values near
@@ -45,28 +47,28 @@ pub struct Warp {
 
 impl Warp {
     pub fn apply(&self, u: f64) -> f64 {
-let mut point = Points::zeros(1, 1);
-point.point_mut(0)[0] = u;
-self.apply_along(0, &mut point);
-point.point(0)[0]
-}
+        let mut point = Points::zeros(1, 1);
+        point.point_mut(0)[0] = u;
+        self.apply_along(0, &mut point);
+        point.point(0)[0]
+    }
 
-fn apply_along(&self, axis: usize, points: &mut Points) {
-let mut bent = Vec::new();
-for rows in chunks(points.len(), 256) {
-let given: Vec<f64> = rows.clone().map(|i| points.point(i)[axis]).collect();
-let mut sums: Vec<f64> = given.iter().map(|u| self.slope * u + self.shift).collect();
-for &[at, height] in &self.bends {
-bent.clear();
-bent.extend(given.iter().map(|u| (u - at) * self.width.recip()));
-asinh(&mut bent);
-add_scaled(&mut sums, height, &bent);
-}
-rows.zip(sums).for_each(|(i, sum)| points.point_mut(i)[axis] = sum);
-}
-}
+    fn apply_along(&self, axis: usize, points: &mut Points) {
+        let mut bent = Vec::new();
+        for rows in chunks(points.len(), 256) {
+            let given: Vec<f64> = rows.clone().map(|i| points.point(i)[axis]).collect();
+            let mut sums: Vec<f64> = given.iter().map(|u| self.slope * u + self.shift).collect();
+            for &[at, height] in &self.bends {
+                bent.clear();
+                bent.extend(given.iter().map(|u| (u - at) * self.width.recip()));
+                asinh(&mut bent);
+                add_scaled(&mut sums, height, &bent);
+            }
+            rows.zip(sums).for_each(|(i, sum)| points.point_mut(i)[axis] = sum);
+        }
+    }
 
-/// The first and the second derivative.
+    /// The first and the second derivative.
     pub fn derivatives(&self, u: f64) -> [f64; 2] {
         self.bends.iter().fold([self.slope, 0.0], |[first, second], [at, height]| {
             let root = (u - at).hypot(self.width);
