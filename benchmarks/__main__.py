@@ -10,17 +10,18 @@ from . import (
     centers,
     classes,
     direct,
-    interfaces,
     interpolator,
     large,
     network,
     operators,
     reading,
     sparse,
+    sweep,
     tomography,
 )
 
 SUITES = {
+    "sweep": sweep.run,
     "direct": direct.run,
     "large": large.run,
     "network": network.run,
@@ -28,7 +29,6 @@ SUITES = {
     "operators": operators.run,
     "accuracy": accuracy.run,
     "classes": classes.run,
-    "interfaces": interfaces.run,
     "interpolator": interpolator.run,
     "centers": centers.run,
     "reading": reading.run,

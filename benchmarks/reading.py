@@ -13,7 +13,7 @@ import polars as pl
 
 from .measure import heading, row
 
-RUST = Path(__file__).parent.parent / "target/release/examples/read_and_time"
+RUST = Path(__file__).parent.parent / "target/release/examples/time_step"
 PANDAS = """
 import pandas, time
 from benchmarks.measure import peak
@@ -44,7 +44,7 @@ def run() -> None:
             runs = [
                 [
                     subprocess.check_output(call).split()
-                    for call in ([str(RUST), str(path), "c0"], peer)
+                    for call in ([str(RUST), "read", str(path), "c0"], peer)
                 ]
                 for _ in range(7 if millions == 1 else 3)
             ]
