@@ -1,4 +1,13 @@
-"""Fit splines and sparse networks to data, with no tuning."""
+"""Fit splines and sparse networks to data, with no tuning.
+
+:class:`RadonRegressor` and :class:`RadonClassifier` are scikit-learn estimators, :func:`load` reads
+a model file, and :class:`RBFInterpolator` replaces SciPy's class. The modules ``radonfit.plot``,
+``radonfit.radon`` and ``radonfit.dask`` hold pictures, the Radon domain and fits on a cluster.
+
+In shapes, ``n_columns`` counts the columns of X, and ``n_features`` the entries of ``features_``,
+where each category has its own. An axis in brackets, as in (n_samples, [n_targets]), is there only
+if y was 2-D or, for a classifier, if there are more than two classes.
+"""
 
 from __future__ import annotations
 

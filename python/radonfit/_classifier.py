@@ -25,8 +25,8 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
     """A classifier with calibrated probabilities, for two classes or many.
 
     It fits each class's indicator as :class:`RadonRegressor` would, and turns those scores into
-    log-odds by a calibration on held-out rows. It has the regressor's parameters and attributes,
-    with these differences.
+    log-odds by a calibration on held-out rows. Its derivatives, formula and weights are those of
+    the log-odds.
 
     Parameters
     ----------
@@ -34,10 +34,25 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         The loss of the scores. "squared" is the fastest, and lets the classes share their work.
     class_weight : "balanced" or dict, optional
         Factors on the weights of each class's rows. Probabilities are those of the weighted rows.
+    p, operator, length, parity, lam, scale, periodic, sphere
+        The problem, as for :class:`RadonRegressor`.
+    solver, n_centers, max_neurons, max_nodes, tol
+        How it is solved, as for :class:`RadonRegressor`.
+    missing, random_state, n_threads, memory_limit, verbose
+        As for :class:`RadonRegressor`.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The labels, in ascending order.
+    report_ : dict
+        As the regressor's. Its errors are log losses, and it has a "validation_accuracy".
+    lam_, operator_, length_, objective_, converged_, gap_, certified_
+        Those of the fit of the scores, as for :class:`RadonRegressor`.
+    polynomial_, directions_, offsets_, coef_
+        As for :class:`RadonRegressor`, with a target for each class; two classes share one.
+    feature_importances_, features_, n_features_in_, feature_names_in_
+        As for :class:`RadonRegressor`.
 
     Examples
     --------
@@ -95,23 +110,69 @@ class RadonClassifier(ClassifierMixin, RadonEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to labels of shape (n_samples,). A weight of k means k copies of the row."""
+        """Fit the model. It raises and warns as :meth:`RadonRegressor.fit` does.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+            A data frame may hold categories, text and dates too.
+        y : array-like of shape (n_samples,)
+            The labels: whole numbers, booleans or strings.
+        sample_weight : array-like of shape (n_samples,), optional
+            A weight of k means k copies of the row.
+
+        Returns
+        -------
+        self
+        """
         data, classes = self._data(X, y, sample_weight)
         self._fit(data, _score_shape(len(classes)))
         self.classes_ = classes
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the most probable class of each row."""
+        """Return the most probable class of each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+            With the columns of the fit, in their order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Entries of ``classes_``.
+        """
         odds = self.decision_function(X)
         return np.take(self.classes_, odds.argmax(1) if odds.ndim == 2 else (odds > 0).astype(int))
 
     def predict_proba(self, X: Any) -> Array:
-        """Return the probability of each of ``classes_``, of shape (n_samples, n_classes)."""
+        """Return the calibrated probability of each class.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+            With the columns of the fit, in their order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of ``classes_``. Each row adds up to 1.
+        """
         return self._values(X, "value").reshape(-1, len(self.classes_))
 
     def decision_function(self, X: Any) -> Array:
-        """Return the log-odds of the second of two classes, or else the logit of each class."""
+        """Return the log-odds of the second of two classes, or else the logit of each class.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+            With the columns of the fit, in their order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) for two classes, or else (n_samples, n_classes)
+        """
         return self._evaluate(X, "raw")
 
     def _data(self, X: Any, y: ArrayLike, weights: Any) -> tuple[dict[str, Any], NDArray[Any]]:

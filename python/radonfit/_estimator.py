@@ -76,25 +76,62 @@ class RadonEstimator(BaseEstimator):
 
         It does if a number is beyond its column's range, if a category is new, or, at p = 2, if
         the row is in a gap that is much wider than those between the training points.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+            With the columns of the fit, in their order.
+
+        Returns
+        -------
+        ndarray of bool of shape (n_samples,)
         """
         return self._values(X, "outside") > 0
 
     def gradient(self, X: Any) -> Array:
-        """Return the derivatives by each column of X: (n_samples, [n_targets,] n_columns).
+        """Return the derivatives of the prediction by each column of X, in the columns' units.
 
         Those by a column of categories are NaN. A classifier's are those of its log-odds.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+            With the columns of the fit, in their order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, [n_targets,] n_columns)
         """
         return self._evaluate(X, "gradient")
 
     def hessian(self, X: Any) -> Array:
-        """Return the second derivatives: (n_samples, [n_targets,] n_columns, n_columns).
+        """Return the second derivatives, as :meth:`gradient` does the first.
 
         They are NaN at a training point where the kernel has none, as thin_plate does not.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+            With the columns of the fit, in their order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, [n_targets,] n_columns, n_columns)
         """
         return self._evaluate(X, "hessian")
 
     def activation(self, t: ArrayLike) -> Array:
-        """Return the activation of a model fitted at p = 1, such as ReLU, at each of ``t``."""
+        """Return the activation of a model fitted at p = 1, such as ReLU.
+
+        Parameters
+        ----------
+        t : array-like
+            The arguments, such as ``x @ directions_.T - offsets_``.
+
+        Returns
+        -------
+        ndarray of the shape of ``t``
+        """
         check_is_fitted(self)
         arguments = np.asarray(t, dtype=np.float64)
         values = self._model.activate(arguments.ravel())
@@ -103,7 +140,13 @@ class RadonEstimator(BaseEstimator):
         return values.reshape(arguments.shape)
 
     def formula(self) -> str:
-        """Return a model fitted at p = 1 as text, in the names and units of the columns."""
+        """Return a model fitted at p = 1 as text, in the names and units of the columns.
+
+        Returns
+        -------
+        str
+            The polynomial, and a line for each neuron, largest first. Numbers have six digits.
+        """
         check_is_fitted(self)
         if (formula := self._model.formula()) is None:
             raise ValueError("only a model fitted at p = 1 has a formula")
@@ -113,7 +156,26 @@ class RadonEstimator(BaseEstimator):
         """Return the weights of a model fitted at p = 1, in the shapes that torch.nn.Linear takes.
 
         f is ``output(activation(hidden(x))) + skip(x)`` for x with the columns ``features_``. The
-        keys are those of such a module's ``state_dict``; ``skip`` has no bias.
+        polynomial must be affine, so the operator's order is at most 2.
+
+        Returns
+        -------
+        dict of ndarray
+            Such a module's ``state_dict``. For K neurons, "hidden.weight" is (K, n_features),
+            "hidden.bias" (K,), "output.weight" (n_targets, K), "output.bias" (n_targets,) and
+            "skip.weight" (n_targets, n_features). ``skip`` has no bias.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from radonfit import RadonRegressor
+        >>> X = np.linspace(-1, 1, 21)[:, None]
+        >>> model = RadonRegressor(p=1, lam=0.01).fit(X, abs(X[:, 0]))
+        >>> w = model.linear_layers()
+        >>> hidden = model.activation(X @ w["hidden.weight"].T + w["hidden.bias"])
+        >>> f = hidden @ w["output.weight"].T + w["output.bias"] + X @ w["skip.weight"].T
+        >>> np.allclose(f[:, 0], model.predict(X))
+        True
         """
         polynomial = self.polynomial_
         if not hasattr(self, "coef_") or polynomial.degree > 1:
@@ -128,19 +190,30 @@ class RadonEstimator(BaseEstimator):
         }
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file, which :func:`load`, Rust and the command line read."""
+        """Write the model file, which :func:`load`, Rust and the command line read.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file is replaced atomically, so a save that fails leaves the old one.
+        """
         self._fitted().save(path)
 
     def to_onnx(self, path: str | PathLike[str]) -> None:
         """Write the predictions as an ONNX file, with the scaling inside.
 
         It takes the matrix ``X`` of doubles or, if there are categories, a vector for each column.
+        It gives the matrix ``prediction`` or, for a classifier, ``label`` and ``probabilities``.
+
+        Parameters
+        ----------
+        path : str or path-like
         """
         self._fitted().to_onnx(path)
 
     @property
     def polynomial_(self) -> Polynomial:
-        """The unpenalised part of the model."""
+        """The unpenalised part of the model, a :class:`Polynomial` in ``features_``."""
         check_is_fitted(self)
         return Polynomial(self._model, self._target_shape)
 

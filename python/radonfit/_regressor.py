@@ -77,28 +77,34 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
     Attributes
     ----------
     lam_ : float
+        The weight of the penalty, as given or as chosen.
     operator_ : str
+        The operator's name; "custom" for a symbol.
     length_ : float or None
+        The operator's length scale, if it has one.
     objective_ : float
+        The loss plus ``lam_`` times the penalty, summed over the targets.
     converged_ : bool
-        If false, ``fit`` has raised ``ConvergenceWarning``.
+        Whether the fit met ``tol``. If not, ``fit`` has raised ``ConvergenceWarning``.
     gap_ : float or None
         The duality gap relative to the objective, unless the problem is one linear system.
     certified_ : bool
         Whether ``gap_`` is proven and within the tolerance.
     report_ : dict
         What the fit chose, how well it did, and what it did to the data.
-    feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's share of the change in f when columns are shuffled, one at a time. A fit at
-        p = 2 with the squared loss and a given lam has none.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the change in f when columns are shuffled, one at a time. An exact
+        fit at p = 2 with the squared loss and a given lam has none.
     features_ : list of str
         Each column of numbers that is used, and "column=category" for each indicator.
     polynomial_ : Polynomial
         The unpenalised part of the model, as a function of ``features_``.
-    directions_, offsets_, coef_ : ndarrays of shapes (K, len(features_)), (K,), (K, [n_targets])
+    directions_, offsets_, coef_ : ndarrays of shapes (K, n_features), (K,), (K, [n_targets])
         At p = 1 only: f is ``polynomial_(x) + activation(x @ directions_.T - offsets_) @ coef_``.
     n_features_in_ : int
-    feature_names_in_ : ndarray of str
+        The number of columns of X.
+    feature_names_in_ : ndarray of str of shape (n_columns,)
+        Their names, if all are strings.
 
     Examples
     --------
@@ -108,6 +114,13 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
     >>> model = RadonRegressor().fit(X, np.sin(X[:, 0]))
     >>> model.predict([[1.0]]).round(3), model.gradient([[1.0]]).round(3)
     (array([0.841]), array([[0.54]]))
+
+    At p = 1 a crease takes one neuron:
+
+    >>> X = np.linspace(0, 3, 31)[:, None]
+    >>> network = RadonRegressor(p=1, lam=0.001).fit(X, abs(X[:, 0] - 1.5))
+    >>> (network.offsets_ / network.directions_[:, 0]).round(2)
+    array([1.5])
     """
 
     def __init__(
@@ -169,6 +182,7 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_columns)
+            A data frame may hold categories, text and dates too.
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
             Several targets need p = 2 or 1, the squared loss and no bounds. At p = 1 they share
             their neurons.
@@ -176,6 +190,22 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
             A weight of k means k copies of the row.
         lower, upper : float or array-like of shape (n_samples,), optional
             Bounds on the prediction at each row of X. NaN is no bound.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        ValueError
+            If an option or the data are refused. The message names the cause and the remedy.
+        MemoryError
+            If the fit needs more than ``memory_limit``, or than the machine has.
+
+        Warns
+        -----
+        ConvergenceWarning
+            If the fit missed ``tol``. The model is then the best that was found.
         """
         return self._fit(*self._data(X, y, sample_weight, lower, upper))
 
@@ -191,8 +221,29 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
     ) -> list[Self]:
         """Return a fitted copy of this estimator for each lam, from the largest down.
 
-        Each fit starts from the one before. By default the path runs from the polynomial to well
-        below the lam that validation would choose. The other arguments are those of ``fit``.
+        Each fit starts from the one before. This estimator is left as it is, and its own ``lam``
+        is not used. A path takes neither centers nor ``max_neurons``.
+
+        Parameters
+        ----------
+        X, y, sample_weight, lower, upper
+            As for :meth:`fit`.
+        lams : iterable of float, optional
+            Numbers above 0. By default the path runs from the polynomial to well below the lam
+            that validation would choose. Below p = 2, given values are not validated.
+
+        Returns
+        -------
+        list of RadonRegressor
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from radonfit import RadonRegressor
+        >>> X = np.linspace(0, 6, 40)[:, None]
+        >>> stiff, loose = RadonRegressor(p=1).path(X, np.sin(X[:, 0]), lams=[0.01, 100])
+        >>> round(stiff.lam_), len(stiff.coef_), len(loose.coef_) > 5
+        (100, 0, True)
         """
         return self._path(*self._data(X, y, sample_weight, lower, upper), lams)
 
@@ -207,22 +258,57 @@ class RadonRegressor(RegressorMixin, RadonEstimator):
     def predict(
         self, X: Any, return_std: bool = False, *, raw: bool = False
     ) -> Array | tuple[Array, Array]:
-        """Return the values, of shape (n_samples,) or (n_samples, n_targets).
+        """Return the model's value at each row.
 
-        With ``return_std``, at p = 2 with the squared loss, also return the standard deviation of
-        f as a Gaussian process. It leaves out the noise of a new observation.
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+            With the columns of the fit, in their order. NaN needs a fit with ``missing="impute"``.
+        return_std : bool, default=False
+            Also return the standard deviation of f as a Gaussian process, which leaves out the
+            noise of a new observation. It needs p = 2, an exact solver, the squared loss and no
+            bounds.
+        raw : bool, default=False
+            Return f itself, unclamped: the log-odds under the logistic loss, and the logarithm of
+            the mean under the Poisson loss.
 
-        With ``raw``, return f itself, unclamped: the log-odds under the logistic loss, and the
-        logarithm of the mean under the Poisson loss.
+        Returns
+        -------
+        values : ndarray of shape (n_samples, [n_targets])
+        std : ndarray of the same shape
+            Only with ``return_std``.
         """
         values = self._evaluate(X, "raw" if raw else "value")
         return (values, self._evaluate(X, "std")) if return_std else values
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
-        """Return the ends between which a new observation falls with the probability ``coverage``.
+        """Return the ends between which a new observation falls.
 
         They come from the residuals of held-out rows, and hold on average over rows like the
-        training data. The shape is (n_samples, [n_targets,] 2).
+        training data.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_columns)
+            With the columns of the fit, in their order.
+        coverage : float, default=0.9
+            The probability that it does.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, [n_targets,] 2)
+            The lower and the upper end.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from radonfit import RadonRegressor
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.random((2000, 1))
+        >>> y = np.sin(6 * X[:, 0]) + rng.normal(0, 0.1, 2000)
+        >>> low, high = RadonRegressor().fit(X[:1000], y[:1000]).predict_interval(X[1000:]).T
+        >>> print(np.mean((low < y[1000:]) & (y[1000:] < high)).round(1))
+        0.9
         """
         return self._values(X, "value", coverage).reshape(-1, *self._target_shape, 2)
 

@@ -29,7 +29,7 @@ _FAN_IN = 4
 
 
 def fit(model: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimator:
-    """Fit an estimator at p = 2 on centers, and return it.
+    """Fit an estimator at p = 2 on centers.
 
     The data are computed once for each pass, so ``persist`` them if they are costly and fit in the
     cluster's memory.
@@ -37,9 +37,25 @@ def fit(model: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimato
     Parameters
     ----------
     model : RadonRegressor or RadonClassifier
-    X : Dask array or data frame
+        Its options must suit ``solver="centers"``. A task uses one thread unless it has
+        ``n_threads``.
+    X : Dask array or data frame of shape (n_samples, n_columns)
     y, sample_weight : Dask array, series or data frame
         With the rows of X, in the same partitions unless all are arrays of known sizes.
+
+    Returns
+    -------
+    RadonRegressor or RadonClassifier
+        ``model`` itself, fitted.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import radonfit
+    >>> x = da.linspace(0, 3, 1000, chunks=250)
+    >>> model = radonfit.dask.fit(radonfit.RadonRegressor(n_centers=50), x[:, None], da.sin(x))
+    >>> radonfit.dask.predict(model, x[:, None]).max().compute().round(3).item()
+    1.0
     """
     template = clone(model)
     parts = _partitions(X, y, sample_weight)
@@ -72,10 +88,23 @@ def fit(model: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Estimato
 def predict(
     model: RadonRegressor | RadonClassifier, X: Any, method: str = "predict", **arguments: Any
 ) -> Any:
-    """Return a lazy Dask array of a fitted model's predictions, with the partitions of X.
+    """Return a fitted model's predictions as a lazy Dask array.
 
-    ``method`` may also be "predict_proba", "decision_function", "predict_interval", "gradient",
-    "hessian" or "outside". ``arguments`` go to it.
+    Parameters
+    ----------
+    model : RadonRegressor or RadonClassifier
+        Of any p, and however it was fitted.
+    X : Dask array or data frame of shape (n_samples, n_columns)
+    method : str, default="predict"
+        Or "predict_proba", "decision_function", "predict_interval", "gradient", "hessian" or
+        "outside".
+    **arguments
+        They go to the method, as ``coverage`` does. ``return_std`` is refused.
+
+    Returns
+    -------
+    Dask array
+        Of the shape that the method gives, with the partitions of X.
     """
     if arguments.get("return_std"):
         raise ValueError('a Dask array holds one result; use the method "predict_interval"')

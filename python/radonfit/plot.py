@@ -1,7 +1,17 @@
 """Pictures of a model on matplotlib axes. They are those of ``radonfit plot``.
 
-Each function draws on ``ax``, or else on a new figure, and returns the axes. ``output`` names the
-target or the class; by default it is the first target, or the last class.
+Each function draws on ``ax``, or else on a new figure, and returns the axes. At most 5,000 rows
+are drawn.
+
+Examples
+--------
+>>> import numpy as np
+>>> from radonfit import RadonRegressor, plot
+>>> X = np.linspace(0, 3, 30)[:, None]
+>>> y = np.sin(X[:, 0])
+>>> ax = plot.fit(RadonRegressor(operator="cubic").fit(X, y), X, y)
+>>> ax.get_title()
+'p = 2, cubic'
 """
 
 from __future__ import annotations
@@ -43,44 +53,138 @@ def fit(
     output: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a model of one column as a curve with its band, or one of two as a map."""
+    """Draw a model of one column as a curve with its 90% band, or one of two as a map.
+
+    Parameters
+    ----------
+    model : RadonRegressor or RadonClassifier
+        Of 1 or 2 columns of numbers.
+    X : array-like or data frame of shape (n_samples, n_columns), optional
+    y : array-like of shape (n_samples, [n_targets]), optional
+        The rows and their observed values, which are drawn as dots.
+    output : str, int or label, optional
+        A target's name or position, or a class. By default the first target, or the last class.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     return _draw(_panel(model, "fit", output, X, y), ax)
 
 
 def observed(
     model: RadonEstimator, X: Any, y: Any, *, output: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw predicted against observed values; for a class, its calibration."""
+    """Draw predicted against observed values; for a class, its calibration.
+
+    Parameters
+    ----------
+    model : RadonRegressor or RadonClassifier
+    X : array-like or data frame of shape (n_samples, n_columns)
+    y : array-like of shape (n_samples, [n_targets])
+        The observed values or labels.
+    output : str, int or label, optional
+        A target's name or position, or a class. By default the first target, or the last class.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     return _draw(_panel(model, "observed", output, X, y), ax)
 
 
 def lam(model: RadonEstimator, *, ax: Axes | None = None) -> Axes:
-    """Draw the validation curve that chose lam."""
+    """Draw the validation curve that chose lam.
+
+    Parameters
+    ----------
+    model : RadonRegressor or RadonClassifier
+        Fitted with ``lam="auto"``.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     return _draw(_panel(model, "lam"), ax)
 
 
 def importance(model: RadonEstimator, *, ax: Axes | None = None) -> Axes:
-    """Draw the importance of the columns."""
+    """Draw the importance of the 15 columns that matter most.
+
+    Parameters
+    ----------
+    model : RadonRegressor or RadonClassifier
+        One that has ``feature_importances_``.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     return _draw(_panel(model, "importance"), ax)
 
 
 def dependence(
     model: RadonEstimator, X: Any, column: str | int, *, output: Any = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the mean prediction of the rows as one column is set to each of its values."""
+    """Draw the mean prediction of the rows as one column is set to each of its values.
+
+    Parameters
+    ----------
+    model : RadonRegressor or RadonClassifier
+    X : array-like or data frame of shape (n_samples, n_columns)
+        The mean is over 200 of its rows.
+    column : str or int
+        Its name or position. It may hold numbers or categories.
+    output : str, int or label, optional
+        A target's name or position, or a class. By default the first target, or the last class.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     name = column if isinstance(column, str) else model._fitted().input_names()[0][column]
     return _draw(_panel(model, "dependence", output, X, column=name), ax)
 
 
 def radon(model: RadonEstimator, *, output: Any = None, ax: Axes | None = None) -> Axes:
-    """Draw the model in the Radon domain: a density for p > 1, and spikes at p = 1."""
+    """Draw the model in the Radon domain: a density for p > 1, and spikes at p = 1.
+
+    Parameters
+    ----------
+    model : RadonRegressor or RadonClassifier
+        Its operator must not be a classical kernel.
+    output : str, int or label, optional
+        A target's name or position, or a class. By default the first target, or the last class.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     return _draw(_panel(model, "radon", output), ax)
 
 
 def activation(
     operator: str | Callable[[float], float], parity: str = "auto", *, ax: Axes | None = None
 ) -> Axes:
-    """Draw an operator's activation."""
+    """Draw an operator's activation, at length 1.
+
+    Parameters
+    ----------
+    operator : str or callable
+        A name or a symbol, as :class:`RadonRegressor` takes, but not "auto".
+    parity : {"auto", "even", "odd"}, default="auto"
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     with np.errstate(all="ignore"):
         return _draw(_native.operator_panel(operator, parity, None), ax)
 
@@ -88,7 +192,20 @@ def activation(
 def kernel(
     operator: str | Callable[[float], float], dim: int = 2, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw an operator's kernel in ``dim`` dimensions."""
+    """Draw an operator's kernel, at length 1.
+
+    Parameters
+    ----------
+    operator : str or callable
+        A name or a symbol, as :class:`RadonRegressor` takes, but not "auto".
+    dim : int, default=2
+        The number of features, on which the kernel depends.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     with np.errstate(all="ignore"):
         return _draw(_native.operator_panel(operator, "auto", dim), ax)
 

@@ -30,6 +30,20 @@ def radon(
         Whether the image is 0 outside the circle within it. If not, it is padded to its diagonal.
     preserve_range : bool, default=False
         Unless this is set, integers are divided by the largest of their type.
+
+    Returns
+    -------
+    ndarray of shape (rays, len(theta))
+        There are as many rays as pixels along the shorter side or, without ``circle``, along the
+        diagonal of a square on the longer side. Single precision stays single.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from radonfit import radon
+    >>> image = np.pad(np.ones((3, 3)), 2)
+    >>> radon.radon(image, [0])[:, 0].round(6)
+    array([0., 0., 3., 3., 3., 0., 0.])
     """
     pixels = _as_floats(image, preserve_range)
     angles = listed(np.arange(180) if theta is None else theta)
@@ -55,13 +69,19 @@ def iradon(
     Parameters
     ----------
     radon_image : array-like of shape (rays, angles)
+        A sinogram, as :func:`radon` returns.
     theta : array-like, optional
         The angles in degrees. By default they are evenly spaced from 0 up to 180.
     output_size : int, optional
+        The side of the image. By default ``rays`` or, without ``circle``, that over sqrt(2).
     filter_name : {"ramp", "shepp-logan", "cosine", "hamming", "hann", None}, default="ramp"
     interpolation : {"linear", "nearest", "cubic"}, default="linear"
     circle, preserve_range : bool, default=True
         As for :func:`radon`.
+
+    Returns
+    -------
+    ndarray of shape (output_size, output_size)
     """
     sinogram = _as_floats(radon_image, preserve_range)
     count = sinogram.shape[1]
