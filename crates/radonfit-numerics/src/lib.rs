@@ -7,6 +7,7 @@
 mod simd;
 
 pub mod cholesky;
+pub mod conjugate;
 pub mod convolve;
 pub mod cubics;
 pub mod dense;

@@ -4,6 +4,7 @@
 //! with the fine points eliminated first.
 
 use super::{SparseInverse, gather, scatter};
+use crate::conjugate::ConjugateGradients;
 use crate::dense::{add_scaled, dot};
 use crate::memory::Buffer;
 use crate::{Job, Stopped};
@@ -148,33 +149,26 @@ impl Smoother {
     fn solve(
         &self,
         inverse: &SparseInverse,
-        mut rest: Vec<f64>,
+        right_side: Vec<f64>,
         enough: impl Fn(&[f64], &[f64]) -> f64,
         job: &Job,
     ) -> Result<Vec<f64>, Stopped> {
-        let len = rest.len();
-        let (mut solution, mut search, mut previous) =
-            (vec![0.0; len], vec![0.0; len], f64::INFINITY);
+        let mut iterate = ConjugateGradients::new(right_side);
         for _ in 0..MOST_STEPS {
-            let mut guess = rest.clone();
+            let mut guess = iterate.rest.clone();
             self.precondition(inverse, &mut guess);
-            let energy = dot(&guess, &rest);
-            if energy.is_nan() || energy <= enough(&solution, &guess) {
+            let energy = dot(&guess, &iterate.rest);
+            if energy.is_nan() || energy <= enough(&iterate.solution, &guess) {
                 // The last guess is nearly the error, and has been paid for.
-                add_scaled(&mut solution, 1.0, &guess);
+                add_scaled(&mut iterate.solution, 1.0, &guess);
                 break;
             }
-            search
-                .iter_mut()
-                .zip(guess)
-                .for_each(|(search, guess)| *search = guess + energy / previous * *search);
-            previous = energy;
-            let mut image = inverse.apply(&search, job)?;
-            (0..len).for_each(|i| image[i] = self.lam * image[i] + self.weights[i] * search[i]);
-            let length = energy / dot(&search, &image);
-            add_scaled(&mut solution, length, &search);
-            add_scaled(&mut rest, -length, &image);
+            let search = iterate.turn(&guess, energy);
+            let mut image = inverse.apply(search, job)?;
+            (0..search.len())
+                .for_each(|i| image[i] = self.lam * image[i] + self.weights[i] * search[i]);
+            iterate.advance(iterate.length(&image), &image);
         }
-        Ok(solution)
+        Ok(iterate.solution)
     }
 }

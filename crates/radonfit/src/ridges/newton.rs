@@ -3,6 +3,7 @@
 //! The duality gap is the weighted square of the dual's gradient, so it comes with every step.
 
 use faer::Mat;
+use radonfit_numerics::conjugate::ConjugateGradients;
 use radonfit_numerics::dense::{add_scaled, dot};
 use radonfit_numerics::{Job, Stopped};
 
@@ -247,41 +248,35 @@ impl Dual {
         norm: &Norm,
         curvatures: &Mat<f64>,
         squares: &Squares,
-        mut rest: Vec<f64>,
+        mismatch: Vec<f64>,
         forcing: f64,
         enough: f64,
         job: &Job,
     ) -> Result<Vec<f64>> {
-        let (mut solution, mut search) = (vec![0.0; rest.len()], vec![0.0; rest.len()]);
-        let (mut first, mut previous) = (0.0f64, f64::INFINITY);
+        let (mut iterate, mut first) = (ConjugateGradients::new(mismatch), 0.0f64);
         for _ in 0..MOST_PRODUCTS {
-            let guess = self.preconditioner.apply(&rest, squares, job)?;
-            let energy = dot(&guess, &rest);
+            let guess = self.preconditioner.apply(&iterate.rest, squares, job)?;
+            let energy = dot(&guess, &iterate.rest);
             first = if first == 0.0 { energy } else { first };
             if energy.is_nan() || energy <= forcing * forcing * first.abs() {
                 break;
             }
-            search
-                .iter_mut()
-                .zip(guess)
-                .for_each(|(search, guess)| *search = guess + energy / previous * *search);
-            previous = energy;
-            let mut amplitudes = norm.dictionary.analyse(&search, job)?;
+            let search = iterate.turn(&guess, energy);
+            let mut amplitudes = norm.dictionary.analyse(search, job)?;
             multiply(&mut amplitudes, curvatures, 1.0);
             let mut image = norm.dictionary.synthesise(&amplitudes, job)?;
-            add_scaled(&mut image, 1.0, &squares.residuals(&search));
+            add_scaled(&mut image, 1.0, &squares.residuals(search));
             squares.detrend(&mut image);
-            let length = energy / dot(&search, &image);
+            let length = iterate.length(&image);
             if !(length > 0.0 && length.is_finite()) {
                 break;
             }
-            add_scaled(&mut solution, length, &search);
-            add_scaled(&mut rest, -length, &image);
-            if squares.square(&rest) <= enough {
+            iterate.advance(length, &image);
+            if squares.square(&iterate.rest) <= enough {
                 break;
             }
         }
-        Ok(solution)
+        Ok(iterate.solution)
     }
 
     /// A length at which the slope along `direction` has nearly vanished; 0 if it is not downhill.

@@ -1,4 +1,7 @@
 //! Flexible conjugate gradients, and the check of their result by direct sums.
+//!
+//! The preconditioner is itself an iteration, and the misfit may be renewed. So each direction is made
+//! conjugate to the last explicitly, where [`radonfit_numerics::conjugate`] relies on a recurrence.
 
 use faer::Mat;
 use radonfit_numerics::Job;
