@@ -37,6 +37,7 @@
 mod budget;
 pub mod centers;
 mod classes;
+mod dataset;
 mod error;
 mod finish;
 mod fit;
@@ -61,6 +62,7 @@ mod table;
 mod task;
 
 pub use classes::{ClassWeight, Classes};
+pub use dataset::Dataset;
 pub use error::{Error, Result};
 pub use fit::{Fit, fit, fit_path, fit_path_watched, fit_watched};
 pub use grid::{Grid, GridAxis};
@@ -74,4 +76,4 @@ pub use polynomial::Polynomial;
 pub use radonfit_numerics::job::{Progress, Watcher};
 pub use rbf::Rbf;
 pub use report::{CurvePoint, Importance, Report};
-pub use table::{Column, Dataset, RowName, Table, find_column};
+pub use table::{Column, RowName, Table, find_column};

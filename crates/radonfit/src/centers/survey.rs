@@ -319,11 +319,8 @@ impl Survey {
         let targets = columns.split_off(self.inputs);
         let table = if self.named { Table::new(columns) } else { Table::unnamed(columns) }?
             .with_row_names(rows.values().map(|(row, _)| row.name).collect());
-        let data = match self.classes {
-            Some(numeric) => Dataset::of_classes(table, &targets[0].as_labels(numeric)),
-            None => Dataset::new(table, targets),
-        };
-        data?.with_weights(rows.values().map(|(_, weight)| *weight).collect())
+        Dataset::reassembled(table, targets, self.classes)?
+            .with_weights(rows.values().map(|(_, weight)| *weight).collect())
     }
 
     /// The factor on the weights of each class.
