@@ -10,8 +10,9 @@ use faer::Mat;
 use radonfit_numerics::Points;
 use serde::{Deserialize, Serialize};
 
+use super::Scaling;
 use super::clean::quantile;
-use super::map::{Encoding, InputColumn, Scaling};
+use super::column::{Encoding, InputColumn};
 use crate::{Column, Error, Options, Result, Table, find_column};
 
 const DEGREES: f64 = 360.0;

@@ -2,8 +2,9 @@
 
 use radonfit_numerics::Points;
 
+use super::Scaling;
 use super::angle::mark_angles;
-use super::map::{Encoding, InputColumn, Scaling};
+use super::column::{Encoding, InputColumn};
 use crate::{Column, Dataset, Error, Missing, Options, Result};
 
 pub const MAX_CATEGORIES: usize = 1000;

@@ -5,9 +5,11 @@
 
 mod angle;
 mod clean;
+mod column;
 mod map;
 mod pool;
 mod sample;
+mod scaling;
 mod targets;
 mod warp;
 
@@ -18,9 +20,11 @@ use radonfit_numerics::Job;
 
 pub use angle::Angle;
 pub use clean::{MAX_CATEGORIES, is_identifier, quantile};
-pub use map::{Encoding, InputKind, InputMap, Scaling};
+pub use column::{Encoding, InputKind};
+pub use map::InputMap;
 pub use pool::Rows;
 pub use sample::Sample;
+pub use scaling::Scaling;
 pub use targets::needs_terms;
 pub use warp::{Stretch, Warp, unwarp_derivatives, warp_points};
 

@@ -8,7 +8,7 @@ use faer::Mat;
 use radonfit_numerics::{Job, Points};
 
 use super::clean::Clean;
-use super::map::InputKind;
+use super::column::{InputColumn, InputKind};
 use crate::Result;
 
 /// About the rounding of single precision, as a share of a column's interquartile range.
@@ -119,7 +119,7 @@ fn value_slack(cells: &Points, column: usize) -> f64 {
 /// It shrinks as the points get denser, so that distinct points come that close by chance in
 /// about one data set of ten thousand.
 fn reach(clean: &Clean, cells: &Points) -> Vec<f64> {
-    let spread = |(axis, column): (usize, &super::map::InputColumn)| {
+    let spread = |(axis, column): (usize, &InputColumn)| {
         if column.kind() != InputKind::Number {
             return 0.0;
         }
