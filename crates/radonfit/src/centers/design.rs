@@ -48,7 +48,6 @@ impl Design {
     /// on the polynomial. With `whole`, all centres count as coarse.
     pub fn new(
         centers: Points,
-
         penalty: &Penalty,
         whole: bool,
         job: &Job,
