@@ -8,6 +8,8 @@
 //! Reference: Denoyelle, Duval, Peyré and Soubies, *The sliding Frank–Wolfe algorithm* (2019).
 
 mod climb;
+mod descent;
+mod goal;
 mod line;
 mod problem;
 mod proof;
@@ -29,12 +31,13 @@ use crate::operator::Penalty;
 use crate::select::folds::Best;
 use crate::solver::{Settings, Solved, Solver};
 use crate::{Choice, Report, Result};
+use descent::Descent;
+use goal::{Goal, LEAST_LAM, Outcome};
 use line::Line;
 use problem::Problem;
 use proof::Prover;
-use rounds::{Descent, Goal, LEAST_LAM};
 use search::highest;
-use state::{Outcome, State};
+use state::State;
 
 /// The default tolerance, and the gap aimed for, on a line.
 const LINE: (f64, f64) = (1e-6, 1e-10);
@@ -62,7 +65,7 @@ impl NetworkSolver {
         job: &Job,
     ) -> Result<Self> {
         // Room for the first neurons, so that hopeless cases are refused at once.
-        rounds::require_memory(sample.len(), 64, settings.budget)?;
+        descent::require_memory(sample.len(), 64, settings.budget)?;
         let mut problem = Problem::new(sample, penalty, settings.budget, job)?;
         if may_shrink {
             problem.ridge = squares::validated_ridge(&problem).unwrap_or(0.0);

@@ -11,8 +11,9 @@ use faer::Side;
 use faer::linalg::solvers::DenseSolveCore;
 use radonfit_numerics::Job;
 
+use super::descent::Descent;
+use super::goal::LEAST_LAM;
 use super::problem::Problem;
-use super::rounds::{Descent, LEAST_LAM};
 use super::{NetworkSolver, weights};
 use crate::model::Function;
 use crate::select::folds::{Best, FoldFit, share_threads};

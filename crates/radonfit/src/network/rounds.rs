@@ -1,29 +1,16 @@
-//! The rounds of search, sliding and lasso.
-//!
-//! Kinks in the loss stall descent as corners do. They are rounded along with them, in an augmented
-//! Lagrangian whose multipliers are renewed each round, so that the rounding leaves no bias.
-
-use std::sync::Arc;
+//! The schedule of rounds: from round corners to sharp ones, until the gap is small.
 
 use radonfit_numerics::Job;
 use radonfit_numerics::dense::norm;
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
 
+use super::descent::Descent;
+use super::goal::{Goal, Outcome};
 use super::line::Line;
-use super::problem::{Neuron, Problem};
+use super::problem::Neuron;
 use super::search::{self, Effort, highest};
-use super::slide::slide;
-use super::state::{Outcome, State};
-use super::weights;
+use super::state::State;
 use crate::Result;
-use crate::budget::Budget;
-use crate::loss::Terms;
-use crate::loss::interior::VIOLATION_TOL;
-use crate::solver::Settings;
 
-/// Below this, rounding outweighs the penalty and the lasso would keep every neuron.
-pub const LEAST_LAM: f64 = 1e-8;
 const MOST_ROUNDS: usize = 200;
 const USUAL_GAP: f64 = 0.03;
 /// Above this, single points hardly roughen the loss, and the corners can sharpen faster.
@@ -41,70 +28,7 @@ const FINE_WIDTH: f64 = 0.004;
 const SETTLING_WIDTH: f64 = 1e-3;
 const FINAL_WIDTH: f64 = 1e-4;
 
-pub struct Descent {
-    pub problem: Arc<Problem>,
-    pub state: State,
-    /// The loss, unless it is squared.
-    pub terms: Option<Terms>,
-    /// A factor on the rounding of kinks, which falls with each miss.
-    softness: f64,
-    rng: ChaCha8Rng,
-    budget: Budget,
-}
-
-/// What a solver must reach.
-#[derive(Clone, Copy)]
-pub struct Goal {
-    pub lam: f64,
-    pub tol: f64,
-    /// The solver goes on towards this smaller gap while that is cheap.
-    pub aim: f64,
-}
-
-impl Goal {
-    pub fn is_met(self, outcome: Outcome, is_cheap: bool) -> bool {
-        outcome.is_feasible() && outcome.gap <= if is_cheap { self.aim } else { self.tol }
-    }
-
-    /// The lam that the search and the lasso use. The gap is that of the true one.
-    pub fn working_lam(self) -> f64 {
-        self.lam.max(LEAST_LAM)
-    }
-}
-
-impl Outcome {
-    fn is_feasible(self) -> bool {
-        self.violation.is_none_or(|violation| violation <= VIOLATION_TOL)
-    }
-
-    fn is_better(self, other: Self) -> bool {
-        match (self.is_feasible(), other.is_feasible()) {
-            (true, true) => self.objective < other.objective,
-            _ => self.violation < other.violation,
-        }
-    }
-}
-
-pub fn require_memory(points: usize, neurons: usize, budget: Budget) -> Result<()> {
-    let bytes = 64.0 * points as f64
-        + 4.0 * (points as f64 * (neurons + 64) as f64).min(8e6)
-        + 8.0 * 12.0 * (neurons as f64).powi(2);
-    budget.require(bytes, || format!("a network of {neurons} neurons on {points} points"))
-}
-
 impl Descent {
-    pub fn new(problem: Arc<Problem>, settings: Settings, job: &Job) -> Result<Self> {
-        let (state, terms) = (State::new(&problem, job)?, problem.sample.terms.clone());
-        Ok(Self {
-            problem,
-            state,
-            terms,
-            softness: 1.0,
-            rng: ChaCha8Rng::seed_from_u64(settings.seed),
-            budget: settings.budget,
-        })
-    }
-
     /// Before any round: the least lam at which the search finds no neuron worth having.
     pub fn largest_lam(&mut self, job: &Job) -> Result<f64> {
         self.reweigh(1.0, PATH_WIDTH, job)?;
@@ -144,14 +68,6 @@ impl Descent {
             }
         }
         self.follow(lam, job)
-    }
-
-    /// Starts from these neurons.
-    pub fn adopt(&mut self, neurons: Vec<Neuron>, job: &Job) -> Result<()> {
-        let state = &mut self.state;
-        state.residual = weights::residual_of(&self.problem, &state.squares, &neurons, job)?;
-        state.neurons = neurons;
-        Ok(())
     }
 
     /// Improves the neurons until the goal is reached or the rounds are spent, and returns the best.
@@ -236,7 +152,7 @@ impl Descent {
             // for cusps, the search finds better places than sliding does.
             misses += 1;
             if self.terms.is_some() {
-                self.softness = (self.softness * 0.9).max(0.03);
+                self.stiffen();
             }
             let is_near = (goal.tol..2.0 * goal.tol).contains(&outcome.gap) && misses % 4 != 0;
             let stays_sharp = is_near
@@ -276,93 +192,7 @@ impl Descent {
         Ok(height)
     }
 
-    /// Slides the present neurons, and gives them their best weights.
-    pub fn settle(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
-        let terms = self.softened(width);
-        slide(&self.problem, &mut self.state, terms.as_ref(), lam, width, job)?;
-        if self.problem.has_cusps() {
-            let snapped = search::snapped(&self.problem, &self.state.neurons, width, job)?;
-            self.state.neurons.extend(snapped);
-        }
-        self.reweigh(lam, width, job)
-    }
-
-    pub fn search(&mut self, effort: Effort, job: &Job) -> Result<Vec<Neuron>> {
-        let State { neurons, residual, .. } = &self.state;
-        Ok(search::peaks(&self.problem, &residual.pull, neurons, effort, &mut self.rng, job)?)
-    }
-
-    /// Adds the highest peaks above `lam`, with weights of `gain` times their excess.
-    pub fn insert(&mut self, mut peaks: Vec<Neuron>, lam: f64, gain: f64) -> Result<()> {
-        let neurons = &mut self.state.neurons;
-        peaks.retain(|peak| peak.weight.abs() > lam);
-        peaks.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
-        // An optimum needs fewer neurons than there are points.
-        let room = (self.problem.len() * self.problem.outputs() + 64).saturating_sub(neurons.len());
-        peaks.truncate(room.min(64 + neurons.len() / 10));
-        peaks
-            .iter_mut()
-            .for_each(|peak| peak.weight = gain * (peak.weight - lam.copysign(peak.weight)));
-        neurons.extend(peaks);
-        require_memory(self.problem.len(), neurons.len(), self.budget)
-    }
-
-    /// The loss with its kinks rounded to go with corners of this width.
-    fn softened(&self, width: f64) -> Option<Terms> {
-        let terms = self.terms.as_ref()?;
-        // Sliding gains little on a loss that is much stiffer than the squared one.
-        Some(terms.softened(&self.state.multipliers, self.softness * width.max(0.15)))
-    }
-
-    pub fn reweigh(&mut self, lam: f64, width: f64, job: &Job) -> Result<()> {
-        let terms = self.softened(width);
-        // Rounding blurs other shapes throughout, and hides what a cusp gains at the points.
-        self.state.squares.width = if self.problem.shape.is_some() { 0.0 } else { width };
-        reweigh(&self.problem, &mut self.state, terms.as_ref(), lam, (0.01 * width).max(1e-6), job)
-    }
-
-    /// Gives the neurons their true corners, if they have rounded ones.
-    fn sharpen(&mut self, lam: f64, job: &Job) -> Result<()> {
-        let width = std::mem::take(&mut self.state.squares.width);
-        if width > 0.0 {
-            let terms = self.softened(0.0);
-            reweigh(
-                &self.problem,
-                &mut self.state,
-                terms.as_ref(),
-                lam,
-                (0.01 * width).max(1e-6),
-                job,
-            )?;
-        }
-        Ok(())
-    }
-
-    /// The network with its best weights under the true loss.
-    pub fn sharpened(&mut self, lam: f64, job: &Job) -> Result<State> {
-        let State { neurons, residual, .. } = &self.state;
-        // The last small breaches may need neurons that no peak has asked for yet.
-        let is_breached = self
-            .terms
-            .as_ref()
-            .is_some_and(|terms| terms.violation(&residual.fitted) > VIOLATION_TOL);
-        let count = if is_breached { (2 * neurons.len()).min(residual.pull.len() + 8) } else { 0 };
-        let spare =
-            search::random_starts(&self.problem, &residual.pull, count, true, &mut self.rng);
-        self.exact(spare, lam, job)
-    }
-
-    /// The present and the `spare` neurons with their best weights under the true loss.
-    pub fn exact(&self, spare: Vec<Neuron>, lam: f64, job: &Job) -> Result<State> {
-        let mut sharp = self.state.clone();
-        if self.terms.is_some() {
-            sharp.neurons.extend(spare);
-            reweigh(&self.problem, &mut sharp, self.terms.as_ref(), lam, 1e-8, job)?;
-        }
-        Ok(sharp)
-    }
-
-    /// That network, and how good it is.
+    /// The [sharpened](Self::sharpened) network, and how good it is.
     fn assess(&mut self, goal: Goal, peaks: &[Neuron], job: &Job) -> Result<(Outcome, State)> {
         let sharp = self.sharpened(goal.working_lam(), job)?;
         let (pull, rank) = (&self.state.residual.pull, self.problem.rank());
@@ -374,25 +204,4 @@ impl Descent {
         }
         Ok((sharp.assess(self.terms.as_ref(), goal.lam, &self.state, height), sharp))
     }
-}
-
-/// Gives the neurons their best weights, and drops those that get none.
-fn reweigh(
-    problem: &Problem,
-    state: &mut State,
-    terms: Option<&Terms>,
-    lam: f64,
-    gap: f64,
-    job: &Job,
-) -> Result<()> {
-    let lasso = |state: &mut State| {
-        state.residual = weights::solve(problem, &state.squares, &mut state.neurons, lam, job)?;
-        Ok(1.0)
-    };
-    match terms {
-        Some(terms) => drop(state.minimize(problem, terms, lam, gap, job, lasso)?),
-        None => drop(lasso(state)?),
-    }
-    state.neurons.retain(|neuron| neuron.weight != 0.0);
-    Ok(())
 }

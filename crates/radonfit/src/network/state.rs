@@ -3,6 +3,7 @@
 use radonfit_numerics::Job;
 use radonfit_numerics::dense::dot;
 
+use super::goal::Outcome;
 use super::problem::{Neuron, Problem};
 use super::squares::{Residual, Squares};
 use crate::Result;
@@ -17,16 +18,6 @@ pub struct State {
     pub residual: Residual,
     /// The slope of each kink of the loss.
     pub multipliers: Vec<f64>,
-}
-
-/// How good a network is.
-#[derive(Clone, Copy)]
-pub struct Outcome {
-    pub objective: f64,
-    /// The duality gap, relative to the objective.
-    pub gap: f64,
-    pub violation: Option<f64>,
-    pub rounds: usize,
 }
 
 impl State {

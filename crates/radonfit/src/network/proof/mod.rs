@@ -10,11 +10,12 @@ mod sweep;
 use radonfit_numerics::Job;
 use radonfit_numerics::dense::dot;
 
+use super::descent::Descent;
+use super::goal::{Goal, Outcome};
 use super::line::Line;
 use super::problem::{Neuron, Problem};
-use super::rounds::{Descent, Goal};
 use super::search::{Effort, detail, highest};
-use super::state::{Outcome, State};
+use super::state::State;
 use super::weights::merge_twins;
 use crate::solver::Settings;
 use crate::{Error, Result};
