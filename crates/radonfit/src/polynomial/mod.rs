@@ -1,6 +1,7 @@
 //! The polynomial part of a model: the null space of its operator.
 
 mod basis;
+mod hull;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,6 +20,8 @@ use crate::{Error, Result};
 pub const MAX_TERMS: usize = 20_000;
 /// The degree is below this.
 pub const MAX_ORDER: usize = 16;
+/// The points that are worked on at once.
+const BLOCK: usize = 4096;
 
 /// A polynomial in the features, with one value for each target.
 ///
