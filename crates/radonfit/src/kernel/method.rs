@@ -1,7 +1,8 @@
 //! Which solver a problem gets.
 
-use radonfit_numerics::Job;
+use faer::Mat;
 use radonfit_numerics::multipole::MAX_DIM;
+use radonfit_numerics::{Job, Points};
 
 use super::{dense, iterative};
 use crate::operator::Penalty;
@@ -28,6 +29,10 @@ pub struct Shape {
 }
 
 impl Shape {
+    pub fn of(points: &Points, values: &Mat<f64>) -> Self {
+        Self { len: points.len(), dim: points.dim(), outputs: values.ncols() }
+    }
+
     /// The solver to try first. Fails if it has no room.
     pub fn kind(self, penalty: &Penalty, settings: Settings, job: &Job) -> Result<Kind> {
         let Self { len, dim, outputs } = self;

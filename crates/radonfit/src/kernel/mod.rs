@@ -10,6 +10,7 @@ mod choose_lam;
 mod choose_operator;
 mod dense;
 mod iterative;
+mod leave_out;
 mod line;
 mod method;
 mod posterior;

@@ -8,14 +8,14 @@ use radonfit_numerics::{Job, Points};
 
 use super::method::{Kind, Shape};
 use super::rough::{Rough, RoughInverse};
-use super::setting::DEFAULT_TOL;
 use super::{dense, iterative, line};
 use crate::Result;
 use crate::model::{Function, KernelSum, Remainder, Spline};
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
-use crate::select::Trial;
 use crate::solver::Settings;
+
+pub const DEFAULT_TOL: f64 = 1e-6;
 
 pub struct Problem {
     pub penalty: Penalty,
@@ -68,12 +68,6 @@ pub struct Solution {
     pub factor: Option<dense::Factor>,
 }
 
-pub struct LeftOut {
-    /// The mean square error for each target; empty if no point can be left out.
-    pub errors: Vec<f64>,
-    pub degrees_of_freedom: f64,
-}
-
 /// The factor in lam that changes the degrees of freedom about threefold, and at least 10.
 pub fn scan_step(penalty: &Penalty, dim: usize) -> f64 {
     3f64.powf(1.0 + (2.0 * penalty.smoothness() - 1.0) / dim.max(1) as f64).max(10.0)
@@ -89,7 +83,7 @@ impl Problem {
         settings: Settings,
         job: &Job,
     ) -> Result<Self> {
-        let shape = Shape { len: points.len(), dim: points.dim(), outputs: values.ncols() };
+        let shape = Shape::of(points, &values);
         let is_polynomial = basis.len() == shape.len || shape.dim == 0;
         let (kind, penalty) = (shape.kind(penalty, settings, job)?, penalty.clone());
         if kind == Kind::Line {
@@ -153,8 +147,7 @@ impl Problem {
     /// then changes to that solver's order.
     pub fn solve_surely(&mut self, lam: f64, leave_out: LeaveOut, job: &Job) -> Result<Solution> {
         let solution = Solution { factor: None, ..self.solve(lam, leave_out, job)? };
-        let shape =
-            Shape { len: self.points.len(), dim: self.points.dim(), outputs: self.values.ncols() };
+        let shape = Shape::of(&self.points, &self.values);
         if !self.is_iterative()
             || solution.residual <= self.tol()
             || !shape.can_be_rescued(self.settings, job)
@@ -296,46 +289,6 @@ impl Problem {
         let least = LEAST_DETRENDED.powi(2) * misfit.nrows() as f64;
         let size = (square(misfit) / square(&self.values).max(least)).sqrt();
         if size.is_nan() { f64::INFINITY } else { size }
-    }
-
-    /// The points of `solution.inverse_diagonal` that can be left out. A point of leverage 1,
-    /// such as the only one of its category, cannot: the rest would not determine the polynomial.
-    pub fn removable(&self, solution: &Solution) -> Vec<(usize, f64)> {
-        let leverages = self.basis.leverages();
-        let removable = |&(i, _): &(usize, f64)| leverages[i] < 1.0 - 1e-8;
-        solution.inverse_diagonal.iter().copied().filter(removable).collect()
-    }
-
-    pub fn leave_one_out(&self, solution: &Solution) -> LeftOut {
-        let (a, weights) = (&solution.coefficients, &self.basis.weights);
-        let removable = self.removable(solution);
-        let total: f64 = removable.iter().map(|&(i, _)| weights[i]).sum();
-        let error = |k: usize| {
-            removable.iter().map(|&(i, b)| weights[i] * (a[(i, k)] / b).powi(2)).sum::<f64>()
-                / total
-        };
-        let errors = (0..a.ncols()).filter(|_| total > 0.0).map(error).collect();
-
-        // Against the polynomial's own share, so that a sample gives the limits exactly.
-        let (leverages, known) = (self.basis.leverages(), &solution.inverse_diagonal);
-        let smoothed: f64 = known.iter().map(|&(i, b)| solution.lam * b / weights[i]).sum();
-        let at_most: f64 = known.iter().map(|&(i, _)| 1.0 - leverages[i]).sum();
-        let unused = if at_most > 0.0 { (smoothed / at_most).clamp(0.0, 1.0) } else { 0.0 };
-        let (len, terms) = (a.nrows() as f64, self.basis.len() as f64);
-        LeftOut {
-            errors,
-            degrees_of_freedom: solution.freedom.unwrap_or(len - unused * (len - terms)),
-        }
-    }
-
-    /// How a solution fares in validation. One that misses `tol` has failed.
-    pub fn trial(&self, solution: &Solution, tol: f64) -> Trial {
-        let LeftOut { errors, degrees_of_freedom } = self.leave_one_out(solution);
-        let error = errors.iter().sum::<f64>() / errors.len() as f64;
-        let error =
-            if solution.residual <= tol && error.is_finite() { error } else { f64::INFINITY };
-        let (len, terms) = (self.points.len() as f64, self.basis.len() as f64);
-        Trial { lam: solution.lam, error, freedom: (degrees_of_freedom - terms) / (len - terms) }
     }
 
     pub fn into_function(self, solution: Solution) -> Function {

@@ -1,10 +1,11 @@
 //! The data and the options of one fit, in the terms that the choices need.
 
 use radonfit_numerics::Job;
+use radonfit_numerics::multipole::MAX_DIM;
 
 use super::iterative::HeldOut;
 use super::method::{Kind, Shape};
-use super::problem::{LeaveOut, Problem, Solution};
+use super::problem::{DEFAULT_TOL, LeaveOut, Problem, Solution};
 use crate::inputs::{Prepared, Sample};
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
@@ -13,9 +14,6 @@ use crate::select::penalty::candidates;
 use crate::select::pilot::{patches, pilot_len, thinned};
 use crate::solver::Settings;
 use crate::{Options, Result, Solver};
-use radonfit_numerics::multipole::MAX_DIM;
-
-pub const DEFAULT_TOL: f64 = 1e-6;
 
 pub struct Setting<'a> {
     pub prepared: &'a Prepared,
@@ -29,8 +27,7 @@ impl<'a> Setting<'a> {
     /// Fails if no solver has room.
     pub fn new(prepared: &'a Prepared, options: &'a Options, job: &Job) -> Result<Self> {
         let sample = &prepared.sample;
-        let shape =
-            Shape { len: sample.len(), dim: sample.points.dim(), outputs: sample.values.ncols() };
+        let shape = Shape::of(&sample.points, &sample.values);
         let kind = shape.kind(
             candidates(prepared, options, shape.len.min(400))?.first(),
             Settings::new(options),

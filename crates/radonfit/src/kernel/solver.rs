@@ -2,8 +2,7 @@
 
 use radonfit_numerics::Job;
 
-use super::problem::{LeaveOut, Problem, scan_step};
-use super::setting::DEFAULT_TOL;
+use super::problem::{DEFAULT_TOL, LeaveOut, Problem, scan_step};
 use crate::inputs::Sample;
 use crate::loss::Terms;
 use crate::loss::interior::{Answer, Goal, Minimum, Step, minimize};
