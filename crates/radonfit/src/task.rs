@@ -57,10 +57,11 @@ struct Chosen {
     validation: Option<Best>,
     /// The same at every lam of the curve.
     tried: Vec<(f64, Best)>,
-    progress: Progress,
+    work: Work,
 }
 
-enum Progress {
+/// What choosing has left for the final solve.
+enum Work {
     /// Leave-one-out solves as it chooses.
     Solved(Box<Solved>),
     Ready(Box<dyn Solver>),
@@ -84,7 +85,7 @@ impl<'a> Task<'a> {
                 curve,
                 validation: None,
                 tried: Vec::new(),
-                progress: Progress::Solved(solved.into()),
+                work: Work::Solved(solved.into()),
             });
         }
         let (settings, penalty) =
@@ -94,14 +95,7 @@ impl<'a> Task<'a> {
         let given = prepared.given_lam(options, &penalty);
         let Validated { lam, curve, best, tried } = self.validate(&mut *solver, given)?;
         best.iter().try_for_each(|best| solver.learn_from(best, job))?;
-        Ok(Chosen {
-            penalty,
-            lam,
-            curve,
-            validation: best,
-            tried,
-            progress: Progress::Ready(solver),
-        })
+        Ok(Chosen { penalty, lam, curve, validation: best, tried, work: Work::Ready(solver) })
     }
 
     /// Chooses lam by cross-validation, or else only validates `given`.
@@ -124,10 +118,10 @@ impl<'a> Task<'a> {
         )
     }
 
-    fn solver(&self, penalty: &Penalty, progress: Progress) -> Result<Box<dyn Solver>> {
-        match progress {
-            Progress::Ready(solver) => Ok(solver),
-            Progress::Solved(_) => solver::new(
+    fn solver(&self, penalty: &Penalty, work: Work) -> Result<Box<dyn Solver>> {
+        match work {
+            Work::Ready(solver) => Ok(solver),
+            Work::Solved(_) => solver::new(
                 &self.prepared.sample,
                 penalty,
                 Settings::new(&self.options),
@@ -142,13 +136,13 @@ impl<'a> Task<'a> {
     }
 
     pub fn fit(self) -> Result<Fit> {
-        let Chosen { penalty, lam, curve, validation, progress, .. } = self.choose()?;
+        let Chosen { penalty, lam, curve, validation, work, .. } = self.choose()?;
         let rule = self.options.lam;
-        let mut solver = match (rule, progress) {
-            (Lam::Auto | Lam::Fixed(_), Progress::Solved(solved)) => {
+        let mut solver = match (rule, work) {
+            (Lam::Auto | Lam::Fixed(_), Work::Solved(solved)) => {
                 return self.finish(rule, &penalty, *solved, &curve);
             }
-            (_, progress) => self.solver(&penalty, progress)?,
+            (_, work) => self.solver(&penalty, work)?,
         };
         let mut solved = match rule {
             Lam::Auto | Lam::Fixed(_) => {
@@ -216,8 +210,8 @@ impl<'a> Task<'a> {
     }
 
     pub fn path(self, lams: Option<&[f64]>) -> Result<Vec<Fit>> {
-        let Chosen { penalty, lam: best, mut tried, progress, .. } = self.choose()?;
-        let mut solver = self.solver(&penalty, progress)?;
+        let Chosen { penalty, lam: best, mut tried, work, .. } = self.choose()?;
+        let mut solver = self.solver(&penalty, work)?;
         let account = self.account(&penalty);
         let mut lams: Vec<(f64, f64)> = match lams {
             Some(lams) => lams

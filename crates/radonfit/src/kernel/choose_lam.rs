@@ -5,11 +5,11 @@
 
 use radonfit_numerics::Job;
 
+use super::context::Context;
 use super::dense;
 use super::iterative::HeldOut;
 use super::method::Kind;
 use super::problem::{LeaveOut, Problem, Solution, scan_step};
-use super::setting::Setting;
 use crate::Result;
 use crate::operator::Penalty;
 use crate::select::{Trial, best, descend, refine, scan};
@@ -29,9 +29,9 @@ pub struct Chosen {
 }
 
 /// The trials of a pilot problem: at the user's lam, or else over the whole range.
-pub fn try_pilot(setting: &Setting, problem: &Problem, job: &Job) -> Result<Vec<Trial>> {
-    let attempt = &mut |lam| Ok(setting.attempt(problem, lam, HELD_OUT[0], job)?.0);
-    if let Some(lam) = setting.fixed_lam(&problem.penalty) {
+pub fn try_pilot(context: &Context, problem: &Problem, job: &Job) -> Result<Vec<Trial>> {
+    let attempt = &mut |lam| Ok(context.attempt(problem, lam, HELD_OUT[0], job)?.0);
+    if let Some(lam) = context.fixed_lam(&problem.penalty) {
         return Ok(vec![attempt(lam)?]);
     }
     let step = scan_step(&problem.penalty, problem.points.dim());
@@ -44,27 +44,27 @@ pub fn try_pilot(setting: &Setting, problem: &Problem, job: &Job) -> Result<Vec<
 }
 
 /// Solves at full size with one operator, given its pilot's trials if it had any.
-pub fn solve(setting: &Setting, penalty: &Penalty, pilot: &[Trial], job: &Job) -> Result<Chosen> {
-    let sample = &setting.prepared.sample;
+pub fn solve(context: &Context, penalty: &Penalty, pilot: &[Trial], job: &Job) -> Result<Chosen> {
+    let sample = &context.prepared.sample;
     job.stage("solving");
-    let mut problem = setting.problem(sample, penalty, job)?;
+    let mut problem = context.problem(sample, penalty, job)?;
     let any_lam = problem.is_polynomial().then_some(FIRST_LAM);
-    if let Some(lam) = setting.fixed_lam(penalty).or(any_lam) {
+    if let Some(lam) = context.fixed_lam(penalty).or(any_lam) {
         let solution = problem.solve_surely(lam, LeaveOut::Some, job)?;
         return Ok(Chosen { problem, solution, curve: Vec::new(), held_out: None });
     }
     if problem.is_iterative() {
-        return follow_held_out(setting, problem, pilot, job);
+        return follow_held_out(context, problem, pilot, job);
     }
-    let is_whole = setting.pilot_len() == sample.len();
-    if !is_whole && setting.kind != Kind::Line {
-        return follow_sketches(setting, problem, pilot, job);
+    let is_whole = context.pilot_len() == sample.len();
+    if !is_whole && context.kind != Kind::Line {
+        return follow_sketches(context, problem, pilot, job);
     }
 
     job.stage("choosing lam");
     let attempt = &mut |lam| {
         job.advance(1.0 / 30.0);
-        Ok(setting.attempt(&problem, lam, 0, &job.silent())?.0)
+        Ok(context.attempt(&problem, lam, 0, &job.silent())?.0)
     };
     let mut curve = pilot.to_vec();
     if !is_whole || curve.is_empty() {
@@ -82,7 +82,7 @@ pub fn solve(setting: &Setting, penalty: &Penalty, pilot: &[Trial], job: &Job) -
 }
 
 fn follow_held_out(
-    setting: &Setting,
+    context: &Context,
     mut problem: Problem,
     pilot: &[Trial],
     job: &Job,
@@ -91,7 +91,7 @@ fn follow_held_out(
     let mut validations = Vec::new();
     let attempt = &mut |lam| {
         job.advance(0.15);
-        let (trial, held_out) = setting.attempt(&problem, lam, HELD_OUT[1], job)?;
+        let (trial, held_out) = context.attempt(&problem, lam, HELD_OUT[1], job)?;
         validations.push((lam, held_out));
         Ok(trial)
     };
@@ -111,7 +111,7 @@ fn follow_held_out(
 }
 
 fn follow_sketches(
-    setting: &Setting,
+    context: &Context,
     problem: Problem,
     pilot: &[Trial],
     job: &Job,
@@ -123,7 +123,7 @@ fn follow_sketches(
     for _ in 0..MOST_FACTORISATIONS {
         job.stage(if curve.is_empty() { "solving" } else { "solving with a better lam" });
         let mut solution = problem.solve(lam, LeaveOut::All, job)?;
-        let (trial, factor) = (setting.trial(&problem, &solution), solution.factor.take());
+        let (trial, factor) = (context.trial(&problem, &solution), solution.factor.take());
         curve.push(trial);
         let leader = best(&curve).unwrap_or(trial);
         let next = match factor {
@@ -133,7 +133,7 @@ fn follow_sketches(
             }
             Some(factor) if trial.error.is_finite() => {
                 let sketch =
-                    dense::sketch(&problem, &solution, &factor, setting.options.random_state, job)?;
+                    dense::sketch(&problem, &solution, &factor, context.options.random_state, job)?;
                 promising(&sketch, lam, &curve)
             }
             _ => Some(1e3 * lam),

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use radonfit_numerics::Job;
 
 use super::choose_lam::{self, Chosen};
+use super::context::Context;
 use super::method::Kind;
-use super::setting::Setting;
 use crate::inputs::{Prepared, Sample, Stretch};
 use crate::operator::Penalty;
 use crate::select::penalty::{Candidates, MARGIN, candidates};
@@ -32,16 +32,16 @@ impl Candidate {
     }
 }
 
-pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
+pub fn choose(context: &Context, job: &Job) -> Result<Chosen> {
     let solve = |candidate: &Candidate| {
-        choose_lam::solve(setting, &candidate.penalty, &candidate.trials, job)
+        choose_lam::solve(context, &candidate.penalty, &candidate.trials, job)
     };
-    let candidates = rank(setting, job)?;
+    let candidates = rank(context, job)?;
     let mut leader = &candidates[0];
     let mut chosen = solve(leader)?;
     // A candidate that cannot reach the tolerance at full size gives way to the next.
     for candidate in &candidates[1..] {
-        if chosen.solution.residual > setting.tol {
+        if chosen.solution.residual > context.tol {
             let other = solve(candidate)?;
             if other.solution.residual < chosen.solution.residual {
                 (leader, chosen) = (candidate, other);
@@ -51,7 +51,7 @@ pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
 
     // A pilot that did far worse than the whole sample was too sparse to show what suits it.
     let error = |chosen: &Chosen| best(&chosen.curve).map_or(f64::INFINITY, |trial| trial.error);
-    while setting.kind != Kind::Iterative && error(&chosen) < 0.5 * leader.error {
+    while context.kind != Kind::Iterative && error(&chosen) < 0.5 * leader.error {
         let further =
             candidates.iter().filter(|c| c.appetite() > leader.appetite() && c.error.is_finite());
         let Some(candidate) = further.min_by(|a, b| a.appetite().total_cmp(&b.appetite())) else {
@@ -68,20 +68,20 @@ pub fn choose(setting: &Setting, job: &Job) -> Result<Chosen> {
 
 /// The penalty that does best on a pilot sample, and a lam from which to search on the whole.
 pub fn choose_penalty(prepared: &Prepared, options: &Options, job: &Job) -> Result<(Penalty, f64)> {
-    let best = rank(&Setting::new(prepared, options, job)?, job)?.swap_remove(0);
+    let best = rank(&Context::new(prepared, options, job)?, job)?.swap_remove(0);
     Ok((best.penalty, choose_lam::first_lam(&best.trials)))
 }
 
 /// The candidates from best to worst.
-fn rank(setting: &Setting, job: &Job) -> Result<Vec<Candidate>> {
-    let Setting { prepared, options, .. } = setting;
-    let is_whole = setting.pilot_len() == prepared.sample.len();
-    match candidates(prepared, options, setting.pilot_len())? {
+fn rank(context: &Context, job: &Job) -> Result<Vec<Candidate>> {
+    let Context { prepared, options, .. } = context;
+    let is_whole = context.pilot_len() == prepared.sample.len();
+    match candidates(prepared, options, context.pilot_len())? {
         Candidates::Operators(mut all)
             if all.len() == 1
                 && (matches!(options.lam, Lam::Fixed(_))
                     || is_whole
-                    || setting.kind == Kind::Line) =>
+                    || context.kind == Kind::Line) =>
         {
             Ok(vec![Candidate { penalty: all.remove(0), trials: Vec::new(), error: f64::INFINITY }])
         }
@@ -91,21 +91,21 @@ fn rank(setting: &Setting, job: &Job) -> Result<Vec<Candidate>> {
 
 /// The sample on which choices are compared, under the squared loss.
 pub struct Pilot<'a> {
-    setting: Setting<'a>,
+    context: Context<'a>,
     sample: Sample,
 }
 
 impl<'a> Pilot<'a> {
     pub fn new(prepared: &'a Prepared, options: &'a Options, job: &Job) -> Result<Self> {
-        let setting = Setting::new(prepared, options, job)?;
-        Ok(Self { sample: prepared.sample.select(&setting.pilot()), setting })
+        let context = Context::new(prepared, options, job)?;
+        Ok(Self { sample: prepared.sample.select(&context.pilot()), context })
     }
 
     fn judge(&self, sample: &Sample, penalty: &Penalty, job: &Job) -> Result<Candidate> {
         // Across points this near to a plane, an unpenalised slope would be fitted to rounding.
         const THIN: f64 = 1e-3;
-        let problem = self.setting.problem(sample, penalty, job)?;
-        let trials = choose_lam::try_pilot(&self.setting, &problem, job)?;
+        let problem = self.context.problem(sample, penalty, job)?;
+        let trials = choose_lam::try_pilot(&self.context, &problem, job)?;
         let least = best(&trials)
             .filter(|_| problem.basis.thinnest > THIN || penalty.operator.has_length());
         Ok(Candidate {
@@ -116,8 +116,8 @@ impl<'a> Pilot<'a> {
     }
 
     fn rank(&self, job: &Job) -> Result<Vec<Candidate>> {
-        let Setting { prepared, options, .. } = self.setting;
-        let (penalties, margin) = match candidates(prepared, options, self.setting.pilot_len())? {
+        let Context { prepared, options, .. } = self.context;
+        let (penalties, margin) = match candidates(prepared, options, self.context.pilot_len())? {
             Candidates::Operators(all) => (all, MARGIN),
             Candidates::Lengths(usual) => (
                 OCTAVES.map(|octave| usual.with_length(usual.length * 2f64.powi(octave))).to_vec(),
@@ -138,12 +138,12 @@ impl<'a> Pilot<'a> {
 
     /// Whether it is made of patches of a large set of coordinates, on which a trial takes long.
     pub fn is_cut_out(&self) -> bool {
-        self.setting.pilot_is_cut_out()
+        self.context.pilot_is_cut_out()
     }
 
     /// The best of the operators, or on patches the first, and its error.
     pub fn leader(&self, job: &Job) -> Result<(Penalty, f64)> {
-        let Setting { prepared, options, .. } = self.setting;
+        let Context { prepared, options, .. } = self.context;
         let Candidate { penalty, error, .. } = match self.is_cut_out() {
             true => self.judge(
                 &self.sample,

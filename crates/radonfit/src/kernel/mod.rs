@@ -8,6 +8,7 @@
 mod bordered;
 mod choose_lam;
 mod choose_operator;
+mod context;
 mod dense;
 mod iterative;
 mod leave_out;
@@ -16,7 +17,6 @@ mod method;
 mod posterior;
 mod problem;
 mod rough;
-mod setting;
 mod solver;
 
 use radonfit_numerics::Job;
@@ -35,9 +35,9 @@ use crate::select::Trial;
 use crate::solver::{Held, Settings, Solved};
 use crate::{Lam, Options, Report, Result};
 use choose_lam::Chosen;
+use context::Context;
 use iterative::HeldOut;
 use problem::{LeaveOut, Solution};
-use setting::Setting;
 
 /// Solves for the squared loss, and makes every choice by leave-one-out.
 pub fn fit(
@@ -45,11 +45,11 @@ pub fn fit(
     options: &Options,
     job: &Job,
 ) -> Result<(Penalty, Solved, Vec<Trial>)> {
-    let setting = Setting::new(prepared, options, job)?;
-    let Chosen { problem, solution, curve, held_out } = choose_operator::choose(&setting, job)?;
+    let context = Context::new(prepared, options, job)?;
+    let Chosen { problem, solution, curve, held_out } = choose_operator::choose(&context, job)?;
     let penalty = problem.penalty.clone();
     let held_out = match held_out {
-        None if problem.is_iterative() => setting.hold_out_pilot(&problem, solution.lam, job)?,
+        None if problem.is_iterative() => context.hold_out_pilot(&problem, solution.lam, job)?,
         held_out => held_out,
     };
     let (mut solved, values) =

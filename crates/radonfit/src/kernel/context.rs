@@ -15,7 +15,7 @@ use crate::select::pilot::{patches, pilot_len, thinned};
 use crate::solver::Settings;
 use crate::{Options, Result, Solver};
 
-pub struct Setting<'a> {
+pub struct Context<'a> {
     pub prepared: &'a Prepared,
     pub options: &'a Options,
     pub tol: f64,
@@ -23,7 +23,7 @@ pub struct Setting<'a> {
     pub kind: Kind,
 }
 
-impl<'a> Setting<'a> {
+impl<'a> Context<'a> {
     /// Fails if no solver has room.
     pub fn new(prepared: &'a Prepared, options: &'a Options, job: &Job) -> Result<Self> {
         let sample = &prepared.sample;
