@@ -93,7 +93,7 @@ impl Kernel {
 }
 
 /// The logarithm of the Laplacian's kernel over [`Radial::polyharmonic`].
-pub fn ln_power_factor(order: f64, dim: f64) -> f64 {
+fn ln_power_factor(order: f64, dim: f64) -> f64 {
     let sphere_mean =
         lgamma(dim / 2.0) + lgamma(order) - PI.ln() / 2.0 - lgamma(order + (dim - 1.0) / 2.0);
     // The radial function divides by the excess, which cancels the pole of 1 / cos πγ.

@@ -1,15 +1,19 @@
 //! The options of a fit. Each parses from the text that Python and the command line use for it.
 
+mod bytes;
+mod choice;
 mod clamp;
+mod keywords;
 mod lam;
 
-use std::fmt;
 use std::num::NonZero;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use bytes::Bytes;
+pub use choice::Choice;
 pub use clamp::Clamp;
+pub use keywords::{Missing, Parity, Scale, Solver};
 pub use lam::Lam;
 
 use crate::{ClassWeight, Error, Loss, Operator, Result, centers};
@@ -144,158 +148,5 @@ impl Options {
             Choice::Fixed(operator) => operator.check_exponent(self.p),
             Choice::Auto => Ok(()),
         }
-    }
-}
-
-/// A setting that the fit can choose for itself.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Choice<T> {
-    /// Chosen from the data.
-    Auto,
-    /// Given by the user.
-    Fixed(T),
-}
-
-impl FromStr for Choice<f64> {
-    type Err = Error;
-    fn from_str(text: &str) -> Result<Self> {
-        match (text, text.parse()) {
-            ("auto", _) => Ok(Self::Auto),
-            (_, Ok(length)) => Ok(Self::Fixed(length)),
-            _ => Err(Error::bad_option("length", text, "\"auto\" or a number")),
-        }
-    }
-}
-
-impl FromStr for Choice<usize> {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match (text, text.parse()) {
-            ("auto", _) => Ok(Self::Auto),
-            (_, Ok(count)) => Ok(Self::Fixed(count)),
-            _ => {
-                Err(Error::bad_option("max_neurons", text, "\"auto\" or a whole number, 0 or more"))
-            }
-        }
-    }
-}
-
-impl FromStr for Choice<Operator> {
-    type Err = Error;
-    fn from_str(text: &str) -> Result<Self> {
-        if text == "auto" { Ok(Self::Auto) } else { text.parse().map(Self::Fixed) }
-    }
-}
-
-impl<T: fmt::Display> fmt::Display for Choice<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Auto => f.write_str("auto"),
-            Self::Fixed(value) => value.fmt(f),
-        }
-    }
-}
-
-/// Declares an option that is one of a few words.
-macro_rules! keyword_option {
-    ($(#[$doc:meta])* $name:ident, $option:literal: $($(#[$about:meta])* $variant:ident = $word:literal),+) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        #[non_exhaustive]
-        pub enum $name {
-            $($(#[$about])* #[serde(rename = $word)] $variant),+
-        }
-
-        impl FromStr for $name {
-            type Err = Error;
-            fn from_str(text: &str) -> Result<Self> {
-                match text {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err(Error::bad_option($option, text, format!("one of {:?}", [$($word),+]))),
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(match self { $(Self::$variant => $word),+ })
-            }
-        }
-    };
-}
-
-keyword_option!(
-    /// Which of an operator's two activations is used. Each is the other's Hilbert transform.
-    Parity, "parity":
-    /// The one that the name suggests: odd for sigmoids and for odd whole orders, else even.
-    Auto = "auto",
-    /// The even one.
-    Even = "even",
-    /// The odd one.
-    Odd = "odd"
-);
-
-keyword_option!(
-    /// How columns of numbers are scaled. Indicators of categories are 0 or 1, unless they are learned.
-    Scale, "scale":
-    /// At `p = 2` with lam and the length left free, the one that validation favours; else `Standard`.
-    Auto = "auto",
-    /// Distances are taken in the user's units.
-    None = "none",
-    /// Each column is divided by its standard deviation.
-    Standard = "standard",
-    /// Each column and each category gets a scale that is learned from the data.
-    Learned = "learned",
-    /// As `Learned`, and each column of numbers also gets a smooth rising warp. Not at `p = 1`.
-    Warped = "warped"
-);
-
-keyword_option!(
-    /// The solver at `p = 2`.
-    Solver, "solver":
-    /// The faster exact one that fits in memory; or centres, where none fits or is quick enough.
-    Auto = "auto",
-    /// An exact factorisation: dense, or of linear cost for whole orders in one dimension.
-    Direct = "direct",
-    /// Preconditioned conjugate gradients, in memory that is linear in the points.
-    Iterative = "iterative",
-/// An approximation on a set of centres, in time that is linear in the rows.
-Centers = "centers"
-);
-
-keyword_option!(
-    /// What to do about a missing or infinite value in the training data.
-    Missing, "missing":
-    /// Refuse, naming the cell.
-    Error = "error",
-    /// Leave the row out.
-    Drop = "drop",
-    /// Use the column's median, or a category of its own. Rows with no target are left out.
-    Impute = "impute"
-);
-
-/// An amount of memory. It parses from text such as `"2GB"`, `"512 MiB"` or `"1e9"`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Bytes(pub u64);
-
-impl FromStr for Bytes {
-    type Err = Error;
-    fn from_str(text: &str) -> Result<Self> {
-        match text
-            .parse::<bytesize::ByteSize>()
-            .map(|size| size.0)
-            .or(text.parse().map(|n: f64| n as u64))
-        {
-            Ok(bytes @ 1..) => Ok(Self(bytes)),
-            _ => Err(Error::bad_option("memory_limit", text, "a size such as \"2GB\", or bytes")),
-        }
-    }
-}
-
-impl fmt::Display for Bytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        bytesize::ByteSize(self.0).display().si().fmt(f)
     }
 }
