@@ -12,7 +12,7 @@ use crate::finish::finish;
 use crate::inputs::Prepared;
 use crate::operator::Penalty;
 use crate::report::Account;
-use crate::select::pilot::thinned;
+use crate::select::thinned;
 use crate::solver::{Held, Solved};
 use crate::task::settle;
 use crate::{Error, Fit, Loss, Missing, Options, Report, Result, Solver, Watcher, kernel};

@@ -9,9 +9,9 @@ use super::problem::{DEFAULT_TOL, LeaveOut, Problem, Solution};
 use crate::inputs::{Prepared, Sample};
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
-use crate::select::Trial;
 use crate::select::penalty::candidates;
-use crate::select::pilot::{patches, pilot_len, thinned};
+use crate::select::pilot::{patches, pilot_len};
+use crate::select::{Trial, thinned};
 use crate::solver::Settings;
 use crate::{Options, Result, Solver};
 

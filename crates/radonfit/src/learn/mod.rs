@@ -18,8 +18,7 @@ use radonfit_numerics::{Job, Stopped};
 
 use crate::inputs::{Prepared, Sample, Stretch};
 use crate::operator::Penalty;
-use crate::select::pilot::thinned;
-use crate::select::shuffled;
+use crate::select::{shuffled, thinned};
 use crate::{Operator, Parity, Result};
 use evidence::Block;
 use metric::Metric;

@@ -7,8 +7,7 @@ use super::Importance;
 use crate::Result;
 use crate::inputs::Prepared;
 use crate::model::Function;
-use crate::select::pilot::thinned;
-use crate::select::shuffled;
+use crate::select::{shuffled, thinned};
 
 /// The pairs of points: as many as these operations allow, within these limits.
 const OPERATIONS: usize = 1_000_000_000;

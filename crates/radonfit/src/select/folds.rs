@@ -3,8 +3,8 @@
 
 use radonfit_numerics::Job;
 
-use super::pilot::thinned;
-use super::{Trial, shuffled, vertex};
+use super::curve::{Trial, vertex};
+use super::{shuffled, thinned};
 use crate::Result;
 use crate::inputs::Sample;
 use crate::model::Function;

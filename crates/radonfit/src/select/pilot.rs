@@ -2,7 +2,7 @@
 
 use radonfit_numerics::Points;
 
-use super::{scattered, shuffled};
+use super::{scattered, thinned};
 use crate::inputs::Sample;
 
 const PATCHES: usize = 12;
@@ -15,14 +15,6 @@ pub fn pilot_len(len: usize, wanted: usize) -> usize {
 /// A random part of the sample, of about the size `wanted`.
 pub fn pilot(sample: &Sample, wanted: usize, seed: u64) -> Sample {
     sample.select(&thinned(sample.len(), pilot_len(sample.len(), wanted), seed))
-}
-
-/// `count` random indices below `len`, ascending.
-pub fn thinned(len: usize, count: usize, seed: u64) -> Vec<usize> {
-    let mut chosen = shuffled(len, seed);
-    chosen.truncate(count);
-    chosen.sort_unstable();
-    chosen
 }
 
 /// The ascending indices of about `count` points: all those near a few random ones.
