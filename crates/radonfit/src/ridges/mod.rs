@@ -16,6 +16,7 @@ mod dictionary;
 mod newton;
 mod norm;
 mod precondition;
+mod resolution;
 mod sphere;
 mod squares;
 
@@ -32,8 +33,9 @@ use crate::select::folds::Best;
 use crate::select::shuffled;
 use crate::solver::{Settings, Solved, Solver};
 use crate::{Report, Result};
-use dictionary::{Dictionary, Resolution};
+use dictionary::Dictionary;
 use newton::{Dual, Primal};
+use resolution::Resolution;
 use sphere::Sphere;
 pub use sphere::{even_directions, half_sphere};
 use squares::Squares;

@@ -79,7 +79,7 @@ pub fn require_memory(
         });
     }
     let vectors = 8.0 * len as f64 * (12 * outputs + 4 * dim + 3 * terms + 12) as f64;
-    let bytes = SparseInverse::bytes(len, neighbours(penalty, dim, terms), true)
+    let bytes = SparseInverse::bytes(len, neighbours(penalty, dim, terms))
         + vectors
         + Multipole::bytes(len);
     settings.budget.require(bytes, || format!("the iterative solver on {len} points"))
