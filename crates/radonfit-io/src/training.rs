@@ -7,7 +7,6 @@ use radonfit::{Dataset, Fit, Options, Progress, Watcher};
 
 use crate::files::Place;
 use crate::roles::Kinds;
-
 use crate::{Error, Files, Result, Roles, Sheet};
 
 /// A table in files, and the roles of its columns.

@@ -42,6 +42,11 @@ struct Scanned {
     ragged: Option<usize>,
 }
 
+enum Task<'a, 'b> {
+    Read(&'b mut Decoding<'a>),
+    Scan(Range<usize>),
+}
+
 enum Done {
     Read(Result<String>),
     Scanned(Scanned),
@@ -85,14 +90,14 @@ impl<'a> Delimited<'a> {
             .chain((self.start + BLOCK..text.len()).step_by(BLOCK).map(after_break))
             .chain([text.len()])
             .collect();
-        let reading = (!is_last).then_some(Ok(&mut self.decoding));
+        let reading = (!is_last).then_some(Task::Read(&mut self.decoding));
         let tasks: Vec<_> = reading
             .into_iter()
-            .chain(starts.windows(2).map(|pair| Err(pair[0]..pair[1])))
+            .chain(starts.windows(2).map(|pair| Task::Scan(pair[0]..pair[1])))
             .collect();
         let mut done = share(tasks.into_iter(), text.len(), self.n_threads, |task| match task {
-            Ok(decoding) => Done::Read(decoding.next()),
-            Err(guess) => Done::Scanned(scan(&text, guess, layout, is_last)),
+            Task::Read(decoding) => Done::Read(decoding.next()),
+            Task::Scan(guess) => Done::Scanned(scan(&text, guess, layout, is_last)),
         });
         let scanned = done.split_off(usize::from(!is_last));
         let (mut blocks, mut end) = (Vec::new(), self.start);

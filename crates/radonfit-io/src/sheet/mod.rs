@@ -3,6 +3,7 @@
 //! Cells that are plain numbers are parsed once, as the file is read. The others are left as they
 //! are until a column's role says what to make of them.
 
+mod block;
 mod decoding;
 mod delimited;
 mod fields;
@@ -14,9 +15,8 @@ mod reading;
 mod workbook;
 mod write;
 
-use std::borrow::Cow;
 use std::num::NonZero;
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -29,7 +29,7 @@ pub(crate) use write::as_text;
 
 use crate::cells::has_decimal_comma;
 use crate::{Decimal, Error, Notation, Result};
-use fields::Fields;
+use block::{Block, Cells};
 use labels::Labels;
 
 const MAX_COLUMNS: usize = 100_000;
@@ -49,88 +49,6 @@ pub struct Sheet {
     shown: Arc<OnceLock<Decimal>>,
     notes: Vec<String>,
     n_threads: Option<NonZero<usize>>,
-}
-
-/// Some rows, which one thread works on.
-#[derive(Debug)]
-struct Block {
-    rows: usize,
-    columns: Vec<Cells>,
-    /// If they came from text: that, their place in it, and the line of each.
-    source: Option<(Arc<String>, Range<usize>)>,
-    lines: Vec<u64>,
-}
-
-#[derive(Debug)]
-enum Cells {
-    Numbers(Vec<f64>),
-    Labels(Labels),
-}
-
-impl Block {
-    fn typed(rows: usize, columns: Vec<Cells>) -> Self {
-        Self { rows, columns, source: None, lines: Vec::new() }
-    }
-
-    fn numbers(&self, column: usize) -> Option<&[f64]> {
-        if let Cells::Numbers(numbers) = &self.columns[column] { Some(numbers) } else { None }
-    }
-
-    /// Calls `visit` with each cell of each row: its column, and its text as the file has it.
-    fn visit<'a>(&'a self, delimiter: u8, mut visit: impl FnMut(usize, Cow<'a, str>)) {
-        if let Some((text, range)) = &self.source {
-            let mut fields = Fields::new(&text[range.clone()], delimiter);
-            while fields.start_row(usize::MAX) {
-                fields
-                    .rest_of_row()
-                    .enumerate()
-                    .filter(|(column, _)| *column < self.columns.len())
-                    .for_each(|(column, cell)| visit(column, cell));
-            }
-            return;
-        }
-        for row in 0..self.rows {
-            self.columns
-                .iter()
-                .enumerate()
-                .for_each(|(column, cells)| visit(column, cells.text(row)));
-        }
-    }
-
-    /// A column of numbers as text.
-    fn labels(&self, column: usize, delimiter: u8) -> Labels {
-        if self.source.is_none() {
-            return (0..self.rows).map(|row| self.columns[column].text(row)).collect();
-        }
-        let mut collector = labels::Collector::default();
-        self.visit(delimiter, |own, cell| {
-            if own == column {
-                collector.push(cell)
-            }
-        });
-        collector.finish()
-    }
-
-    /// About the memory that it takes.
-    fn bytes(&self) -> usize {
-        let bytes = |cells: &Cells| {
-            if let Cells::Labels(labels) = cells { labels.bytes() } else { 8 * self.rows }
-        };
-        self.source.as_ref().map_or(0, |(_, range)| range.len())
-            + self.columns.iter().map(bytes).sum::<usize>()
-    }
-}
-
-impl Cells {
-    fn text(&self, row: usize) -> Cow<'_, str> {
-        match self {
-            Self::Numbers(numbers) if numbers[row].is_nan() => "".into(),
-            Self::Numbers(numbers) => {
-                zmij::Buffer::new().format(numbers[row]).trim_end_matches(".0").to_string().into()
-            }
-            Self::Labels(labels) => labels.cell(row).into(),
-        }
-    }
 }
 
 /// `task` on each item, in order, on threads if there are enough `bytes` to repay them.

@@ -16,6 +16,8 @@ use super::{Block, Sheet, npy, unreadable, workbook};
 use crate::{Error, Notation, Result, Roles};
 
 const PARQUET: &[u8] = b"PAR1\x15";
+const XLSX: &[u8] = b"PK\x03\x04";
+const NPY: &[u8] = b"\x93NUMPY";
 const LARGEST_CHUNK: u64 = 8 << 20;
 
 /// How a file is written. What is not given is found from the file.
@@ -128,34 +130,22 @@ impl Reading {
         path: &Path,
     ) -> Result<Parts<'a>> {
         let mut bytes = start_of(&mut source, path)?;
-        let signature =
-            [PARQUET, b"PK\x03\x04", b"\x93NUMPY"].iter().position(|own| bytes.starts_with(own));
-        let Some(signature) = signature else {
+        if ![PARQUET, XLSX, NPY].iter().any(|signature| bytes.starts_with(signature)) {
             return self.of_text(Box::new(Cursor::new(bytes).chain(source)), path, self.dialect);
-        };
+        }
         source.read_to_end(&mut bytes).map_err(Error::io("read", path))?;
-        match signature {
-            0 => guarded("Parquet", || Parquet::new(bytes::Bytes::from(bytes)))
-                .map(|file| self.of_parquet(file)),
-            1 => {
-                let (text, note) = guarded("xlsx", || workbook::to_csv(&bytes, self))?;
-                let mut parts = self.of_text(
-                    Box::new(Cursor::new(text)),
-                    path,
-                    Dialect { delimiter: Some(b','), ..self.dialect },
-                )?;
-                parts.next.notes.extend(note);
-                Ok(parts)
-            }
-            _ => {
-                let (width, blocks) = guarded(".npy", || npy::read(&bytes))?;
-                Ok(self.start(
-                    Format::Loaded(blocks.into_iter()),
-                    numbered(width),
-                    false,
-                    Vec::new(),
-                ))
-            }
+        if bytes.starts_with(PARQUET) {
+            guarded("Parquet", || Parquet::new(bytes::Bytes::from(bytes)))
+                .map(|file| self.of_parquet(file))
+        } else if bytes.starts_with(XLSX) {
+            let (text, note) = guarded("xlsx", || workbook::to_csv(&bytes, self))?;
+            let dialect = Dialect { delimiter: Some(b','), ..self.dialect };
+            let mut parts = self.of_text(Box::new(Cursor::new(text)), path, dialect)?;
+            parts.next.notes.extend(note);
+            Ok(parts)
+        } else {
+            let (width, blocks) = guarded(".npy", || npy::read(&bytes))?;
+            Ok(self.start(Format::Loaded(blocks.into_iter()), numbered(width), false, Vec::new()))
         }
     }
 
