@@ -50,7 +50,7 @@ pub fn finish(
     if let Some(classes) = &prepared.classes {
         let fitted = Held {
             points: (0..prepared.sample.len()).collect(),
-            predictions: &prepared.sample.values - &solved.residuals,
+            predictions: solved.fitted(&prepared.sample),
         };
         let training = Scores::new(prepared, &options.loss, &fitted);
         let mut judged = Scores::new(prepared, &options.loss, held.as_ref().unwrap_or(&fitted));

@@ -152,6 +152,16 @@ impl Solved {
         }
     }
 
+    /// The function's values at the points of its sample.
+    pub fn fitted(&self, sample: &Sample) -> Mat<f64> {
+        &sample.values - &self.residuals
+    }
+
+    /// For each target, the loss of those.
+    pub fn losses(&self, sample: &Sample) -> Vec<f64> {
+        sample.totals(&self.fitted(sample))
+    }
+
     pub fn validated(mut self, best: Option<Best>) -> Self {
         if let Some(Best { folds, method, .. }) = &best {
             let entries = folds.iter().flat_map(|fold| {

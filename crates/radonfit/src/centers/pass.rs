@@ -261,21 +261,14 @@ impl Frame {
                 .collect();
             Terms::new(&self.loss, rows, &[], self.targets[k])
         };
-        let mut terms = (0..self.targets.len())
+        let terms = (0..self.targets.len())
             .filter(|_| self.loss != Loss::Squared)
             .map(terms)
-            .collect::<Result<Vec<_>>>()?
-            .into_iter();
+            .collect::<Result<_>>()?;
         let values = Mat::from_fn(values.nrows(), values.ncols(), |i, k| {
             self.targets[k].apply(values[(i, k)])
         });
-        Ok(Sample {
-            points: points.into(),
-            weights,
-            values,
-            terms: terms.next(),
-            more_terms: terms.collect(),
-        })
+        Ok(Sample::new(points, weights, values, terms))
     }
 
     /// For each point, its loss and the two derivatives of that. The second is above 0.
@@ -295,7 +288,7 @@ impl Frame {
                 .map(|(y, f)| f - y)
                 .zip(&sample.weights)
         };
-        let Some(terms) = sample.terms.iter().chain(&sample.more_terms).nth(k) else {
+        let Some(terms) = sample.all_terms().nth(k) else {
             return residuals()
                 .map(|(excess, weight)| {
                     [weight * excess * excess, 2.0 * weight * excess, 2.0 * weight]

@@ -153,14 +153,7 @@ pub fn prepare(data: &Dataset, options: &Options, job: &Job) -> Result<Prepared>
     {
         return Err(Error::Overflow);
     }
-    let mut terms = terms.into_iter();
-    let sample = Sample {
-        points: points.into(),
-        weights,
-        values,
-        terms: terms.next(),
-        more_terms: terms.collect(),
-    };
+    let sample = Sample::new(points, weights, values, terms);
     let classes = data.classes.as_ref().map(|(classes, _)| classes.clone());
     let target_names = data.targets.iter().map(|target| target.name().into()).collect();
     Ok(Prepared {

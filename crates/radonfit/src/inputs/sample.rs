@@ -19,16 +19,28 @@ pub struct Sample {
     /// The loss, unless it is `Σ w (y − f)²` and nothing else.
     pub terms: Option<Terms>,
     /// The same for each target after the first.
-    pub more_terms: Vec<Terms>,
+    more_terms: Vec<Terms>,
 }
 
 impl Sample {
-    /// A sample with the squared loss.
-    pub fn squared(points: Points, weights: Vec<f64>, values: Mat<f64>) -> Self {
-        Self { points: points.into(), weights, values, terms: None, more_terms: Vec::new() }
+    /// `terms` has those of each target, or none for the squared loss.
+    pub fn new(points: Points, weights: Vec<f64>, values: Mat<f64>, terms: Vec<Terms>) -> Self {
+        let mut terms = terms.into_iter();
+        Self {
+            points: points.into(),
+            weights,
+            values,
+            terms: terms.next(),
+            more_terms: terms.collect(),
+        }
     }
 
-    fn all_terms(&self) -> impl Iterator<Item = &Terms> {
+    /// A sample with the squared loss.
+    pub fn squared(points: Points, weights: Vec<f64>, values: Mat<f64>) -> Self {
+        Self::new(points, weights, values, Vec::new())
+    }
+
+    pub fn all_terms(&self) -> impl Iterator<Item = &Terms> {
         self.terms.iter().chain(&self.more_terms)
     }
 
@@ -44,6 +56,7 @@ impl Sample {
             more_terms: Vec::new(),
         }
     }
+
     pub fn len(&self) -> usize {
         self.points.len()
     }

@@ -190,10 +190,8 @@ impl NetworkSolver {
         let state = descent.exact(Vec::new(), working, job)?;
 
         let sample = &self.problem.sample;
-        let objective = |solved: &Solved| {
-            sample.totals(&(&sample.values - &solved.residuals)).iter().sum::<f64>()
-                + lam * solved.cost[0]
-        };
+        let objective =
+            |solved: &Solved| solved.losses(sample).iter().sum::<f64>() + lam * solved.cost[0];
         let floor = objective(&minimiser) * (1.0 - minimiser.report.gap.unwrap_or(1.0));
         let mut report = Report { pruned_from: Some(width), certified: false, ..minimiser.report };
         report.notes.push(format!(

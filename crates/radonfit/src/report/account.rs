@@ -29,10 +29,10 @@ impl Account<'_> {
         self.prepared.sample.len() as f64
     }
 
-    /// For each target, the loss of the sample's points.
+    /// For each target, the loss of the rows: that of the sample's points, and what pooling took out.
     fn losses(&self, solved: &Solved) -> Vec<f64> {
-        let sample = &self.prepared.sample;
-        sample.totals(&(&sample.values - &solved.residuals))
+        let Prepared { sample, scatter, .. } = self.prepared;
+        solved.losses(sample).iter().zip(scatter).map(|(loss, scatter)| loss + scatter).collect()
     }
 
     /// The root of a sum over the targets, in the user's loss for each unit of the sample's weight.
@@ -47,10 +47,8 @@ impl Account<'_> {
 
     /// The weighted mean loss of the rows, averaged over the targets.
     pub fn mean_loss(&self, solved: &Solved) -> f64 {
-        let scatter = &self.prepared.scatter;
-        let totals =
-            self.losses(solved).into_iter().zip(scatter).map(|(loss, scatter)| loss + scatter);
-        self.root(totals).powi(2) / self.len() / scatter.len() as f64
+        let losses = self.losses(solved);
+        self.root(losses.iter().copied()).powi(2) / self.len() / losses.len() as f64
     }
 
     pub fn seminorm(&self, solved: &Solved) -> f64 {
@@ -97,17 +95,8 @@ impl Account<'_> {
             let decades = (solved.lam.ln() + self.ln_lam_unit()) / std::f64::consts::LN_10;
             notes.push(format!("lam is about 1e{decades:.0}, which is too small to report."));
         }
-        let of_sample = || {
-            (
-                self.losses(solved)
-                    .iter()
-                    .zip(scatter)
-                    .map(|(loss, scatter)| loss + scatter)
-                    .collect(),
-                self.len(),
-            )
-        };
-        let (losses, weight) = solved.totals.clone().unwrap_or_else(of_sample);
+        let (losses, weight) =
+            solved.totals.clone().unwrap_or_else(|| (self.losses(solved), self.len()));
         let objectives = (0..units.len()).map(|k| losses[k] + solved.lam * solved.cost[k]);
         let parity = if penalty.odd { Parity::Odd } else { Parity::Even };
         let in_units = |size: Option<f64>| size.map(|size| size * units[0]);
