@@ -13,6 +13,13 @@ use crate::{Job, Stopped};
 /// A multiple of the width of [`Cholesky`]'s panels.
 const PANEL: usize = 256;
 
+/// Adds the lower triangle of `vectors · vectorsᵀ` to that of `target`.
+pub fn add_lower(target: MatMut<'_, f64>, vectors: MatRef<'_, f64>) {
+    let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    let right = vectors.transpose();
+    triangular_matmul(target, lower, Accum::Add, vectors, whole, right, whole, 1.0, Par::Seq);
+}
+
 /// Its lower triangle, as panels of columns from their diagonal down.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Gram {
@@ -44,18 +51,8 @@ impl Gram {
         job.for_each(chunks(self.size, PANEL).zip(&mut self.panels), |(own, panel)| {
             let (triangle, below) =
                 columns_mut(panel, vectors.nrows() - own.start).split_at_row_mut(own.len());
-            let (beside, whole) = (vectors.get(own.clone(), ..), BlockStructure::Rectangular);
-            triangular_matmul(
-                triangle,
-                BlockStructure::TriangularLower,
-                Accum::Add,
-                beside,
-                whole,
-                beside.transpose(),
-                whole,
-                1.0,
-                Par::Seq,
-            );
+            let beside = vectors.get(own.clone(), ..);
+            add_lower(triangle, beside);
             add_product(below, 1.0, vectors.get(own.end.., ..), beside.transpose());
         })
     }

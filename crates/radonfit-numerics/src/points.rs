@@ -56,6 +56,11 @@ impl Points {
         &self.coordinates
     }
 
+    /// The coordinate of each point along one axis.
+    pub fn along(&self, axis: usize) -> impl Iterator<Item = f64> + Clone {
+        (0..self.len).map(move |i| self.point(i)[axis])
+    }
+
     /// A matrix with a row for each point.
     pub fn matrix(&self) -> MatRef<'_, f64> {
         MatRef::from_row_major_slice(&self.coordinates, self.len, self.dim)

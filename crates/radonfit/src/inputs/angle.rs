@@ -130,8 +130,7 @@ impl Angle {
 
     /// Gives equal directions equal cells, and keeps those near the median together.
     pub fn wrap(&self, index: usize, cells: &mut Points) {
-        let median =
-            quantile((0..cells.len()).map(|i| (cells.point(i)[index], 1.0)), 0.5).unwrap_or(0.0);
+        let median = quantile(cells.along(index).map(|angle| (angle, 1.0)), 0.5).unwrap_or(0.0);
         let middle = (2.0 * median / self.period).round() * self.period / 2.0;
         for i in 0..cells.len() {
             let row = cells.point_mut(i);

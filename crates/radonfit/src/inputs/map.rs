@@ -39,9 +39,7 @@ impl InputMap {
         let mut unit = 0f64;
         for (axis, column) in columns.iter_mut().enumerate() {
             if column.kind() == InputKind::Number {
-                column.range = Some(extent(
-                    &(0..cells.len()).map(|i| cells.point(i)[axis]).collect::<Vec<_>>(),
-                ));
+                column.range = Some(extent(&cells.along(axis).collect::<Vec<_>>()));
             }
             if let Encoding::Angle(angle) = &mut column.encoding {
                 unit = unit.hypot(angle.fit(axis, cells, weights, scale == Scale::None));
@@ -51,7 +49,7 @@ impl InputMap {
                 unit = unit.hypot(if column.width() > 1 { 1.0 } else { 0.0 });
                 continue;
             };
-            *scaling = Scaling::standard((0..cells.len()).map(|i| cells.point(i)[axis]), weights);
+            *scaling = Scaling::standard(cells.along(axis), weights);
             if scale == Scale::None {
                 unit = unit.hypot(std::mem::replace(&mut scaling.unit, 1.0));
             } else if scaling.unit == 0.0 {

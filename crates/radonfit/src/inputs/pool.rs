@@ -109,7 +109,7 @@ pub fn pool(clean: &Clean, keep_places: bool, job: &Job) -> Result<Pooled> {
 
 /// How far the values at one point may differ and still be interpolated as one.
 fn value_slack(cells: &Points, column: usize) -> f64 {
-    let values = || (0..cells.len()).map(|row| cells.point(row)[column]);
+    let values = || cells.along(column);
     let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
     (1e-6 * (high - low)).max(4.0 * f64::EPSILON * high.abs())
 }
@@ -123,7 +123,7 @@ fn reach(clean: &Clean, cells: &Points) -> Vec<f64> {
         if column.kind() != InputKind::Number {
             return 0.0;
         }
-        let mut values: Vec<f64> = (0..cells.len()).map(|row| cells.point(row)[axis]).collect();
+        let mut values: Vec<f64> = cells.along(axis).collect();
         let (lower, upper) = (values.len() / 4, values.len() * 3 / 4);
         let high = *values.select_nth_unstable_by(upper, f64::total_cmp).1;
         high - *values.select_nth_unstable_by(lower, f64::total_cmp).1

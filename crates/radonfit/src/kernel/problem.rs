@@ -283,9 +283,7 @@ impl Problem {
     pub fn relative_size(&self, misfit: &Mat<f64>, k: usize) -> f64 {
         // Values that are a polynomial to this share of their spread leave mostly rounding.
         const LEAST_DETRENDED: f64 = 1e-6;
-        let square = |matrix: &Mat<f64>| -> f64 {
-            matrix.col_as_slice(k).iter().zip(&self.basis.weights).map(|(v, w)| w * v * v).sum()
-        };
+        let square = |matrix: &Mat<f64>| self.basis.square(matrix.col_as_slice(k));
         let least = LEAST_DETRENDED.powi(2) * misfit.nrows() as f64;
         let size = (square(misfit) / square(&self.values).max(least)).sqrt();
         if size.is_nan() { f64::INFINITY } else { size }

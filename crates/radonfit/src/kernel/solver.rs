@@ -5,15 +5,12 @@ use radonfit_numerics::Job;
 use super::problem::{DEFAULT_TOL, LeaveOut, Problem, scan_step};
 use crate::inputs::Sample;
 use crate::loss::Terms;
-use crate::loss::interior::{Answer, Goal, Minimum, Step, minimize};
+use crate::loss::interior::{Answer, Goal, Minimum, NOMINAL_LAM, Step, minimize};
 use crate::model::Function;
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
 use crate::solver::{Settings, Solved, Solver};
 use crate::{Report, Result};
-
-/// Where all kinks are walls, any lam gives one solution. This one keeps the multipliers moderate.
-const NOMINAL_LAM: f64 = 1e-4;
 
 pub struct KernelSolver {
     sample: Sample,

@@ -57,8 +57,7 @@ impl Metric {
             let is_rigid = matches!(input.encoding, Encoding::Angle(_));
             let column = metric.parameters(1, COLUMN_PRIOR).start;
             for axis in axes.clone() {
-                let values: Vec<f64> =
-                    (0..sample.len()).map(|i| sample.points.point(i)[axis]).collect();
+                let values: Vec<f64> = sample.points.along(axis).collect();
                 let own =
                     metric.parameters(usize::from(axes.len() > 2 && !is_rigid), CATEGORY_PRIOR);
                 let (bends, width) = if warps && !is_rigid {

@@ -17,6 +17,8 @@ const MOST_STEPS: usize = 100;
 const LEAST_SIZE: f64 = 1e-8;
 /// How far a fit may break a bound, as a share of the spread of the targets.
 pub const VIOLATION_TOL: f64 = 1e-6;
+/// Where all kinks are walls, any lam gives one solution. This one keeps the multipliers moderate.
+pub const NOMINAL_LAM: f64 = 1e-4;
 
 /// A weighted least-squares problem, and the gap to which it is worth solving.
 pub struct Step {

@@ -1,6 +1,6 @@
 //! Takes neurons uphill on their correlation with a residual.
 
-use radonfit_numerics::dense::{chunks, columns, dot, norm};
+use radonfit_numerics::dense::{columns, dot, norm};
 use radonfit_numerics::{Job, Stopped};
 
 use super::problem::{Neuron, Problem};
@@ -18,46 +18,43 @@ pub fn climb(
     let rank = problem.rank();
     let bending = norm(pull) * problem.roughness(width)[1].sqrt();
     let batch = neurons.len().div_ceil(2).next_multiple_of(16).clamp(16, 64);
-    let results =
-        job.map(chunks(neurons.len(), batch).zip(neurons.chunks_mut(batch)), |(_, neurons)| {
-            let job = job.serial();
-            let mut bank = problem.bank(neurons.len(), width)?;
-            let mut climbers: Vec<Climber> = neurons.iter().map(Climber::new).collect();
-            for _ in 0..steps {
-                climbers
-                    .iter()
-                    .enumerate()
-                    .for_each(|(k, c)| bank.set(k, c.trial.plane.iter().copied()));
-                let gradients = bank.gradients(
-                    columns(pull, problem.len()),
-                    problem.outer(neurons, false).as_ref(),
-                    false,
-                    &job,
-                )?;
-                for (k, (climber, neuron)) in
-                    climbers.iter_mut().zip(neurons.iter_mut()).enumerate()
-                {
-                    let sign = neuron.weight.signum();
-                    let gradient: Vec<f64> =
-                        (0..=rank).map(|j| sign * gradients.by_weights[(k, j)]).collect();
-                    let mut height = sign * gradients.sums[(k, 0)];
-                    if problem.outputs() > 1 {
-                        // The best mix at this plane is that of its correlations.
-                        height = gradients.sums.row(k).norm_l2();
-                        if height > climber.height {
-                            neuron.set_outer(gradients.sums.row(k));
-                        }
+    let results = job.map(neurons.chunks_mut(batch), |neurons| {
+        let job = job.serial();
+        let mut bank = problem.bank(neurons.len(), width)?;
+        let mut climbers: Vec<Climber> = neurons.iter().map(Climber::new).collect();
+        for _ in 0..steps {
+            climbers
+                .iter()
+                .enumerate()
+                .for_each(|(k, c)| bank.set(k, c.trial.plane.iter().copied()));
+            let gradients = bank.gradients(
+                columns(pull, problem.len()),
+                problem.outer(neurons, false).as_ref(),
+                false,
+                &job,
+            )?;
+            for (k, (climber, neuron)) in climbers.iter_mut().zip(neurons.iter_mut()).enumerate() {
+                let sign = neuron.weight.signum();
+                let gradient: Vec<f64> =
+                    (0..=rank).map(|j| sign * gradients.by_weights[(k, j)]).collect();
+                let mut height = sign * gradients.sums[(k, 0)];
+                if problem.outputs() > 1 {
+                    // The best mix at this plane is that of its correlations.
+                    height = gradients.sums.row(k).norm_l2();
+                    if height > climber.height {
+                        neuron.set_outer(gradients.sums.row(k));
                     }
-                    climber.step(neuron, height, gradient, &problem.spreads, bending);
-                    climber.trial.plane[rank] =
-                        climber.trial.offset().clamp(-problem.reach, problem.reach);
                 }
+                climber.step(neuron, height, gradient, &problem.spreads, bending);
+                climber.trial.plane[rank] =
+                    climber.trial.offset().clamp(-problem.reach, problem.reach);
             }
-            for (neuron, climber) in neurons.iter_mut().zip(climbers) {
-                neuron.weight = climber.height.max(0.0).copysign(neuron.weight);
-            }
-            Ok(())
-        })?;
+        }
+        for (neuron, climber) in neurons.iter_mut().zip(climbers) {
+            neuron.weight = climber.height.max(0.0).copysign(neuron.weight);
+        }
+        Ok(())
+    })?;
     results.into_iter().collect()
 }
 

@@ -9,7 +9,7 @@ use radonfit_numerics::Job;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
-use super::problem::{Neuron, Problem};
+use super::problem::{Neuron, Problem, sort_by_size};
 use super::search::{self, Effort};
 use super::slide::slide;
 use super::state::State;
@@ -84,7 +84,7 @@ impl Descent {
     pub fn insert(&mut self, mut peaks: Vec<Neuron>, lam: f64, gain: f64) -> Result<()> {
         let neurons = &mut self.state.neurons;
         peaks.retain(|peak| peak.weight.abs() > lam);
-        peaks.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+        sort_by_size(&mut peaks);
         // An optimum needs fewer neurons than there are points.
         let room = (self.problem.len() * self.problem.outputs() + 64).saturating_sub(neurons.len());
         peaks.truncate(room.min(64 + neurons.len() / 10));

@@ -43,6 +43,7 @@ impl Neuron {
     pub fn set_outer(&mut self, outer: RowRef<'_, f64>) {
         *self = Self::new(std::mem::take(&mut self.plane), outer.iter().copied());
     }
+
     pub fn direction(&self) -> &[f64] {
         &self.plane[..self.plane.len() - 1]
     }
@@ -57,6 +58,11 @@ impl Neuron {
         self.plane.iter_mut().for_each(|entry| *entry /= length);
         length
     }
+}
+
+/// Puts the largest weights first.
+pub fn sort_by_size(neurons: &mut [Neuron]) {
+    neurons.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
 }
 
 pub struct Problem {
@@ -217,7 +223,7 @@ impl Problem {
     /// The function of a state, with its costliest neuron first.
     pub fn export(&self, state: &State, job: &Job) -> Result<Function> {
         let mut neurons = state.neurons.clone();
-        neurons.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+        sort_by_size(&mut neurons);
         let (mut directions, mut offsets, mut coefficients) = (Vec::new(), Vec::new(), Vec::new());
         for neuron in &mut neurons {
             // Facing away from the mean leaves most of the data to the polynomial.

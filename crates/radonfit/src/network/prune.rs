@@ -13,7 +13,7 @@ use radonfit_numerics::Job;
 
 use super::descent::Descent;
 use super::goal::LEAST_LAM;
-use super::problem::Problem;
+use super::problem::{Problem, sort_by_size};
 use super::{NetworkSolver, weights};
 use crate::model::Function;
 use crate::select::folds::{Best, FoldFit, share_threads};
@@ -93,7 +93,7 @@ impl Descent {
         widths.iter().try_for_each(|&width| self.settle(lam.max(LEAST_LAM), width, job))?;
         // Settling cusps may add neurons.
         if self.state.neurons.len() > size {
-            self.state.neurons.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+            sort_by_size(&mut self.state.neurons);
             self.state.neurons.truncate(size);
             self.reweigh(lam.max(LEAST_LAM), 0.0, job)?;
         }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul as triangular_matmul};
-use faer::{Accum, Mat, Par};
+use faer::Mat;
 use radonfit_numerics::dense::{
     add_product, add_scaled, chunks, column, columns_mut, dot, product, row_blocks, select_rows,
 };
+use radonfit_numerics::gram::add_lower;
 use radonfit_numerics::{Job, Stopped, lasso};
 
 use super::problem::{Neuron, Problem};
@@ -155,18 +155,7 @@ pub fn products(
                 false => residual.pull[(j - terms) * len + rows.start + i] / roots[i],
             });
             let (gram, products) = sums.as_mut().split_at_col_mut(count);
-            let (whole, lower) = (BlockStructure::Rectangular, BlockStructure::TriangularLower);
-            triangular_matmul(
-                gram,
-                lower,
-                Accum::Add,
-                values.transpose(),
-                whole,
-                &values,
-                whole,
-                1.0,
-                Par::Seq,
-            );
+            add_lower(gram, values.transpose());
             add_product(products, 1.0, values.transpose(), others.as_ref());
         }
         sums

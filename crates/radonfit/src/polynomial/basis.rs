@@ -148,8 +148,7 @@ impl Basis {
                 let (earlier, rest) = matrix.as_mut().split_at_col_mut(j);
                 add_product(rest.subcols_mut(0, 1), -1.0, earlier.as_ref(), overlaps.as_ref());
             }
-            let square: f64 =
-                values.col_as_slice(j).iter().zip(&basis.weights).map(|(v, w)| w * v * v).sum();
+            let square = weighted_square(values.col_as_slice(j), &basis.weights);
             for matrix in [&mut *values, &mut basis.to_monomials] {
                 matrix
                     .col_as_slice_mut(j)
@@ -158,6 +157,11 @@ impl Basis {
             }
         }
         basis
+    }
+
+    /// The weighted sum of the squares of values at the points.
+    pub fn square(&self, values: &[f64]) -> f64 {
+        weighted_square(values, &self.weights)
     }
 
     /// Subtracts from `pull` what keeps it from being orthogonal to the polynomials, in
@@ -198,8 +202,7 @@ impl Basis {
         let mut probe: Vec<f64> =
             self.weights.iter().map(|w| if rng.random() { 1.0 } else { -1.0 } / w.sqrt()).collect();
         self.detrend(ColMut::from_slice_mut(&mut probe).as_mat_mut());
-        let square =
-            probe.iter().zip(&self.weights).map(|(value, weight)| weight * value * value).sum();
+        let square = self.square(&probe);
         (probe, square)
     }
 
@@ -301,4 +304,8 @@ impl Basis {
             )
         })
     }
+}
+
+fn weighted_square(values: &[f64], weights: &[f64]) -> f64 {
+    values.iter().zip(weights).map(|(value, weight)| weight * value * value).sum()
 }

@@ -25,7 +25,7 @@ use radonfit_numerics::{Job, Points};
 
 use crate::inputs::{Sample, quantile};
 use crate::loss::Terms;
-use crate::loss::interior::{Answer, Goal, Step, minimize};
+use crate::loss::interior::{Answer, Goal, NOMINAL_LAM, Step, minimize};
 use crate::model::{Function, Remainder};
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
@@ -47,8 +47,6 @@ const SAMPLING_TOL: f64 = 3e-3;
 /// The sampling goes on towards this smaller share while a pass over it takes few operations.
 const SAMPLING_AIM: f64 = 3e-5;
 const CHEAP: f64 = 3e6;
-/// Where all kinks are walls, any lam gives one solution. This one keeps the multipliers moderate.
-const NOMINAL_LAM: f64 = 1e-4;
 
 pub struct RidgeSolver {
     sample: Sample,

@@ -233,8 +233,8 @@ impl Dual {
         let primal = Primal {
             fitted: sum.iter().zip(trend.col(0).iter()).map(|(sum, trend)| sum + trend).collect(),
             polynomial: squares.basis.polynomial(coefficients.as_ref()),
-            objective: squares.square(&residuals) + squares.lam * cost,
-            gap: squares.square(&mismatch),
+            objective: squares.basis.square(&residuals) + squares.lam * cost,
+            gap: squares.basis.square(&mismatch),
             amplitudes,
             cost,
         };
@@ -272,7 +272,7 @@ impl Dual {
                 break;
             }
             iterate.advance(length, &image);
-            if squares.square(&iterate.rest) <= enough {
+            if squares.basis.square(&iterate.rest) <= enough {
                 break;
             }
         }

@@ -168,8 +168,7 @@ impl Preconditioner {
         self.settings
             .budget
             .require(bytes, || format!("a sample of {count} ridges on {len} points"))?;
-        let roots: Vec<f64> =
-            squares.basis.weights.iter().map(|weight| (2.0 * weight).sqrt()).collect();
+        let roots = squares.roots();
         let mut ridges = Mat::zeros(len, count);
         job.for_each(row_blocks(ridges.as_mut().transpose_mut(), 16), |(columns, block)| {
             let drawn = &drawn[columns];
@@ -219,8 +218,7 @@ impl Preconditioner {
             Inverse::Ridges { ridges, factor, shift } => {
                 let job =
                     if rest.len() * ridges.ncols() < 200_000 { job.serial() } else { job.clone() };
-                let roots: Vec<f64> =
-                    squares.basis.weights.iter().map(|weight| (2.0 * weight).sqrt()).collect();
+                let roots = squares.roots();
                 (0..rest.len()).for_each(|i| pull[i] = roots[i] * rest[i]);
                 let mut amounts = Mat::zeros(ridges.ncols(), 1);
                 job.for_each(row_blocks(amounts.as_mut(), 32), |(columns, amounts)| {

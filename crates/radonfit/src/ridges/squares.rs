@@ -17,8 +17,9 @@ impl Squares<'_> {
         self.basis.detrend(ColMut::from_slice_mut(values).as_mat_mut())
     }
 
-    pub fn square(&self, values: &[f64]) -> f64 {
-        values.iter().zip(&self.basis.weights).map(|(value, weight)| weight * value * value).sum()
+    /// `√2w` for each point.
+    pub fn roots(&self) -> Vec<f64> {
+        self.basis.weights.iter().map(|weight| (2.0 * weight).sqrt()).collect()
     }
 
     /// The residuals that a pull stands for.
@@ -31,7 +32,11 @@ impl Squares<'_> {
         let mut pull = self.targets.to_vec();
         self.detrend(&mut pull);
         // What only rounding left is not orthogonal to the polynomials, and must not be magnified.
-        let factor = if self.square(&pull) > 1e-26 * self.square(self.targets) { 2.0 } else { 0.0 };
+        let factor = if self.basis.square(&pull) > 1e-26 * self.basis.square(self.targets) {
+            2.0
+        } else {
+            0.0
+        };
         pull.iter_mut()
             .zip(&self.basis.weights)
             .for_each(|(pull, weight)| *pull *= factor * weight);

@@ -13,7 +13,7 @@ use radonfit_numerics::dense::dot;
 use super::descent::Descent;
 use super::goal::{Goal, Outcome};
 use super::line::Line;
-use super::problem::{Neuron, Problem};
+use super::problem::{Neuron, Problem, sort_by_size};
 use super::search::{Effort, detail, highest};
 use super::state::State;
 use super::weights::merge_twins;
@@ -146,7 +146,7 @@ impl Prover {
 /// The peaks above `lam` that have no higher one of their sign within `reach`.
 fn distinct(mut peaks: Vec<Neuron>, lam: f64, reach: f64) -> Vec<Neuron> {
     peaks.retain(|peak| peak.weight.abs() > lam);
-    peaks.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+    sort_by_size(&mut peaks);
     let mut kept: Vec<Neuron> = Vec::new();
     for peak in peaks {
         let hides = |higher: &Neuron| {
