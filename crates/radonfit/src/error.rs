@@ -1,5 +1,7 @@
 //! What can go wrong, in the user's terms and with the remedy.
 
+use std::fmt::{Debug, Display};
+
 use radonfit_numerics::Stopped;
 
 use crate::{Bytes, RowName};
@@ -77,6 +79,7 @@ pub enum Error {
 
     #[error("{0}")]
     Unavailable(&'static str),
+
     #[error("interrupted")]
     Interrupted,
 }
@@ -102,11 +105,24 @@ impl Error {
 
     pub(crate) fn bad_option(
         option: &'static str,
-        value: impl std::fmt::Debug,
+        value: impl Debug,
         expected: impl Into<String>,
     ) -> Self {
         Self::BadOption { option, value: format!("{value:?}"), expected: expected.into() }
     }
+}
+
+/// Fails with [`Error::PastLimit`] if `what` is `found` to be above `limit`.
+pub fn check_limit(
+    what: impl Display,
+    found: f64,
+    limit: usize,
+    remedy: &'static str,
+) -> Result<()> {
+    if found > limit as f64 {
+        return Err(Error::PastLimit { what: what.to_string(), found, limit, remedy });
+    }
+    Ok(())
 }
 
 impl From<Stopped> for Error {

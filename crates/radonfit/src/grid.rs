@@ -6,6 +6,7 @@ use radonfit_numerics::Points;
 use radonfit_numerics::dense::chunks;
 use radonfit_numerics::neighbours::Tree;
 
+use crate::error::check_limit;
 use crate::{Column, Error, InputKind, Model, Progress, Quantity, Result, Table, Watcher};
 
 const MAX_CELLS: usize = 10_000_000_000;
@@ -68,11 +69,9 @@ impl<'a> Grid<'a> {
             return Err(Error::Shape(format!(
                 "the grid needs {dim} axes, each with at least one finite coordinate"
             )));
-        } else if cells > MAX_CELLS as f64 {
-            let (what, remedy) =
-                ("the number of cells".into(), "use a larger step, or a smaller range");
-            return Err(Error::PastLimit { what, found: cells, limit: MAX_CELLS, remedy });
         }
+        let what = "the number of cells";
+        check_limit(what, cells, MAX_CELLS, "use a larger step, or a smaller range")?;
         Ok(Self { model, axes, mask: None })
     }
 

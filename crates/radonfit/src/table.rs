@@ -186,6 +186,11 @@ impl Table {
         line.map_or(RowName::Index(self.first_row + row), |&line| RowName::Line(line))
     }
 
+    /// A number and its place, for a message.
+    pub(crate) fn describe_cell(&self, column: &Column, row: usize) -> String {
+        format!("{} in {} of column {:?}", column.values[row], self.row_name(row), column.name)
+    }
+
     /// Fails if `column` has a label where there should be a number.
     pub(crate) fn require_numbers(&self, column: &Column) -> Result<()> {
         let labelled = || (0..self.rows).filter_map(|row| Some((row, column.label(row)?)));

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use calibrate::{Scores, probabilities};
 
+use crate::error::check_limit;
 use crate::{Column, Error, Loss, Options, Result};
 
 const MAX_CLASSES: usize = 1000;
@@ -69,18 +70,13 @@ impl Classes {
         };
         codes.sort_unstable_by(f64::total_cmp);
         codes.dedup();
-        if codes.len() > MAX_CLASSES {
-            let (what, remedy) = (
-                format!("the number of classes in {:?}", column.name),
-                "group them, or fit a column of numbers",
-            );
-            return Err(Error::PastLimit {
-                what,
-                found: codes.len() as f64,
-                limit: MAX_CLASSES,
-                remedy,
-            });
-        }
+        let what = format_args!("the number of classes in {:?}", column.name);
+        check_limit(
+            what,
+            codes.len() as f64,
+            MAX_CLASSES,
+            "group them, or fit a column of numbers",
+        )?;
         if column.levels.is_some() {
             codes.sort_by_cached_key(|&code| label(code));
         }

@@ -189,12 +189,7 @@ pub fn require_latitudes(table: &Table, column: &Column) -> Result<()> {
         return Ok(());
     };
     Err(Error::Inadmissible {
-        subject: format!(
-            "{} in {} of column {:?}",
-            column.values[row],
-            table.row_name(row),
-            column.name
-        ),
+        subject: table.describe_cell(column, row),
         condition: "a latitude lies between −90 and 90 degrees".into(),
         remedy: "correct it; `sphere` takes the longitude first, and then the latitude".into(),
     })

@@ -5,6 +5,7 @@ use radonfit_numerics::Points;
 use super::Scaling;
 use super::angle::mark_angles;
 use super::column::{Encoding, InputColumn};
+use crate::error::check_limit;
 use crate::{Column, Dataset, Error, Missing, Options, Result};
 
 pub const MAX_CATEGORIES: usize = 1000;
@@ -122,14 +123,8 @@ pub fn is_identifier(column: &Column, rows: &[usize]) -> bool {
 
 fn levels(column: &Column, rows: &[usize]) -> Result<Vec<Option<String>>> {
     let labels = distinct_labels(column, rows);
-    if labels.len() > MAX_CATEGORIES {
-        return Err(Error::PastLimit {
-            what: format!("the number of categories in column {:?}", column.name),
-            found: labels.len() as f64,
-            limit: MAX_CATEGORIES,
-            remedy: "group them, or leave the column out",
-        });
-    }
+    let what = format_args!("the number of categories in column {:?}", column.name);
+    check_limit(what, labels.len() as f64, MAX_CATEGORIES, "group them, or leave the column out")?;
     Ok(labels.into_iter().map(|label| label.map(String::from)).collect())
 }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::angle::{Angle, require_latitudes};
 use super::column::{Encoding, InputColumn, InputKind, Reader, UNSEEN};
 use super::{Scaling, Stretch, Warp};
+use crate::error::check_limit;
 use crate::{Column, Error, Result, Scale, Table, find_column};
 
 const MAX_FEATURES: usize = 10_000;
@@ -61,14 +62,8 @@ impl InputMap {
         }
         let map =
             Self { columns, named, warps: Vec::new(), unit: if unit == 0.0 { 1.0 } else { unit } };
-        if map.dim() > MAX_FEATURES {
-            return Err(Error::PastLimit {
-                what: "the number of columns, with one for each category,".into(),
-                found: map.dim() as f64,
-                limit: MAX_FEATURES,
-                remedy: "leave some out",
-            });
-        }
+        let what = "the number of columns, with one for each category,";
+        check_limit(what, map.dim() as f64, MAX_FEATURES, "leave some out")?;
         Ok(map)
     }
 

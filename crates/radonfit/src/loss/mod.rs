@@ -83,12 +83,7 @@ impl Loss {
     /// The error for a cell of which [`Self::refuses`] says what it `needs`.
     pub(crate) fn refusal(&self, needs: &str, target: &Column, row: usize, table: &Table) -> Error {
         Error::Inadmissible {
-            subject: format!(
-                "{} in {} of column {:?}",
-                target.values[row],
-                table.row_name(row),
-                target.name()
-            ),
+            subject: table.describe_cell(target, row),
             condition: format!("the loss {self} needs {needs}"),
             remedy: "recode the target, or use another loss".into(),
         }

@@ -18,6 +18,7 @@ use rand::{RngExt, SeedableRng};
 use super::hull::{hull, whitening};
 use super::{BLOCK, MAX_TERMS, Polynomial, monomials, term_count};
 use crate::budget::Budget;
+use crate::error::check_limit;
 use crate::inputs::Sample;
 use crate::{Error, Result};
 
@@ -68,10 +69,8 @@ impl Basis {
         };
         let rank = axes.ncols();
         let terms = term_count(rank, order);
-        if terms > MAX_TERMS as f64 {
-            let (what, remedy) = ("the number of polynomial terms".into(), "use a lower order");
-            return Err(Error::PastLimit { what, found: terms, limit: MAX_TERMS, remedy });
-        }
+        let what = "the number of polynomial terms";
+        check_limit(what, terms, MAX_TERMS, "use a lower order")?;
         let len = points.len();
         budget.require(8.0 * terms * (2 * len + 4 * len.min(BLOCK)) as f64, || {
             format!("{terms} polynomial terms on {len} points")

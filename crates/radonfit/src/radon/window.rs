@@ -10,6 +10,7 @@ use radonfit_numerics::spectrum::frequencies;
 
 use super::closed_forms::{inverse_transform, relative_remainder};
 use super::{ln_sphere_area, on_threads, require_finite};
+use crate::error::check_limit;
 use crate::polynomial::{MAX_ORDER, MAX_TERMS, monomials, term_count};
 use crate::{Error, Operator, Parity, Result};
 
@@ -81,15 +82,8 @@ pub fn project(points: &[f64], masses: &[f64], degree: usize) -> Result<Vec<(Vec
         .filter(|dim| dim * masses.len() == points.len())
         .unwrap_or(0);
     let radial = radial_derivatives(points, dim, degree)?;
-    if term_count(dim, degree + 1) > MAX_TERMS as f64 {
-        let (what, remedy) = ("the number of polynomial terms".into(), "use a lower degree");
-        return Err(Error::PastLimit {
-            what,
-            found: term_count(dim, degree + 1),
-            limit: MAX_TERMS,
-            remedy,
-        });
-    }
+    let what = "the number of polynomial terms";
+    check_limit(what, term_count(dim, degree + 1), MAX_TERMS, "use a lower degree")?;
     let coefficient = |factors: Vec<usize>| {
         let index: Vec<usize> =
             (0..dim).map(|axis| factors.iter().filter(|&&own| own == axis).count()).collect();

@@ -20,10 +20,11 @@ pub use precondition::Preconditioner;
 pub use validate::HeldOut;
 
 use super::problem::Problem;
+use crate::Result;
+use crate::error::check_limit;
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
 use crate::solver::Settings;
-use crate::{Error, Result};
 
 /// Beyond this many polynomial terms, the local systems would be as large as a direct solve.
 const MOST_TERMS: usize = 400;
@@ -61,22 +62,11 @@ pub fn require_memory(
     terms: usize,
     settings: Settings,
 ) -> Result<()> {
-    if terms > MOST_TERMS {
-        let (what, remedy) =
-            ("the number of polynomial terms of the iterative solver".into(), "use a lower order");
-        return Err(Error::PastLimit { what, found: terms as f64, limit: MOST_TERMS, remedy });
-    }
-    if dim > MAX_DIM && len > MOST_FOR_DIRECT_SUMS {
-        let (what, remedy) = (
-            "the number of points, with more than 3 features,".into(),
-            "use the solver centers, or p = 1",
-        );
-        return Err(Error::PastLimit {
-            what,
-            found: len as f64,
-            limit: MOST_FOR_DIRECT_SUMS,
-            remedy,
-        });
+    let what = "the number of polynomial terms of the iterative solver";
+    check_limit(what, terms as f64, MOST_TERMS, "use a lower order")?;
+    if dim > MAX_DIM {
+        let what = "the number of points, with more than 3 features,";
+        check_limit(what, len as f64, MOST_FOR_DIRECT_SUMS, "use the solver centers, or p = 1")?;
     }
     let vectors = 8.0 * len as f64 * (12 * outputs + 4 * dim + 3 * terms + 12) as f64;
     let bytes = SparseInverse::bytes(len, neighbours(penalty, dim, terms))
