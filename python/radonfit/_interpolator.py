@@ -95,7 +95,8 @@ class RBFInterpolator:
             )
         except ValueError as error:
             raise self._explained(error) from None
-        self.smoothing: NDArray[np.float64] = np.full(count, chosen if ridges is None else ridges)
+        self.smoothing: NDArray[np.float64] = np.empty(count)
+        self.smoothing[:] = chosen if ridges is None else ridges
         if not self._model.converged():
             from sklearn.exceptions import ConvergenceWarning
 
@@ -154,6 +155,8 @@ class RBFInterpolator:
         if points.shape[1] != self.y.shape[1]:
             raise ValueError(f"Expected the second axis of `x` to have length {self.y.shape[1]}.")
         values, incomplete, _ = self._model.evaluate(points, quantity, None, None)
+        if self.neighbors is None and self.d_dtype is np.float64 and not (self.d_shape or axes):
+            return values
         is_local_value = self.neighbors is not None and not axes
         if is_local_value and np.sum(~np.isfinite(values)) > incomplete * self.d.shape[1]:
             message = "Singular matrix: give some `smoothing`, or a larger `epsilon`"
@@ -165,7 +168,8 @@ class RBFInterpolator:
 
 
 def _plain(values: ArrayLike, dtype: type[Any]) -> NDArray[Any]:
-    if isinstance(values, np.ma.MaskedArray):
+    # NumPy imports its masked arrays only when they are first named.
+    if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
         values = np.where(values.mask, np.nan, values.data)
     array = np.asarray(values, dtype=dtype, order="C")
     return array if array.flags.aligned else array.copy()

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[np.float64]
-_Cells: TypeAlias = _Array | tuple[list[str | None], bool]
+_Labels: TypeAlias = list[str | None]
+_Cells: TypeAlias = _Array | tuple[_Labels, bool] | tuple[_Labels, bool, NDArray[np.intp]]
 _Inputs: TypeAlias = _Array | tuple[list[_Cells], list[str] | None]
 
 _Operator: TypeAlias = str | Callable[[float], float]

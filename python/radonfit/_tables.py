@@ -51,15 +51,22 @@ def _cells(column: nw.Series[Any]) -> _Cells:
         else:
             microseconds = column.dt.timestamp("us")
         return _floats(microseconds) / 1e6 / SECONDS_PER_DAY
+    declared = dtype in (nw.Categorical, nw.Enum)
+    if (declared or dtype == nw.String) and column.implementation.is_pandas():
+        codes, levels = column.to_native().factorize()
+        return [_label(level) for level in levels], declared, codes
+    if (declared or dtype == nw.String) and column.implementation.is_polars():
+        return column.to_list(), declared
     cells, missing = column.to_list(), column.is_null().to_list()
     if any(isinstance(cell, complex) for cell in cells[:1]):
         raise ValueError(f"Complex data not supported, as in column {column.name!r}")
     labels = [None if absent else _label(cell) for cell, absent in zip(cells, missing, strict=True)]
-    return labels, dtype in (nw.Categorical, nw.Enum)
+    return labels, declared
 
 
 def _floats(column: nw.Series[Any]) -> NDArray[np.float64]:
-    return np.require(column.cast(nw.Float64).to_numpy(), np.float64, requirements="A")
+    floats = column if column.dtype == nw.Float64 else column.cast(nw.Float64)
+    return np.require(floats.to_numpy(), np.float64, requirements="A")
 
 
 def _label(cell: object) -> str:

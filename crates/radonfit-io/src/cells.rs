@@ -187,7 +187,7 @@ impl Notation {
     }
 
     /// The same for cells that are held as categories, so that each distinct one is read once.
-    pub(crate) fn read(
+    pub fn read(
         self,
         cells: Column,
         kind: Option<InputKind>,

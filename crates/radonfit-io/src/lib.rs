@@ -35,3 +35,12 @@ pub use output::{check_writable, write_atomically};
 pub use roles::{Bound, Roles};
 pub use sheet::{Dialect, Parts, Reading, Sheet, Style};
 pub use training::Training;
+
+/// The Rust examples of the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../../../docs/architecture.md")]
+    struct Architecture;
+}

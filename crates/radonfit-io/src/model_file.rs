@@ -16,8 +16,12 @@ const MAX_BYTES: u64 = 16 << 30;
 
 /// The contents of the model's file.
 pub fn to_bytes(model: &Model) -> Vec<u8> {
-    let body = rmp_serde::to_vec_named(model).expect("a model holds only plain data");
-    [SIGNATURE, &VERSION.to_le_bytes()[..], &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+    let mut bytes = [SIGNATURE, &VERSION.to_le_bytes()[..], &[0; 4]].concat();
+    let start = bytes.len();
+    rmp_serde::encode::write_named(&mut bytes, model).expect("a model holds only plain data");
+    let checksum = crc32fast::hash(&bytes[start..]);
+    bytes[start - 4..start].copy_from_slice(&checksum.to_le_bytes());
+    bytes
 }
 
 /// The model in the contents of a file.

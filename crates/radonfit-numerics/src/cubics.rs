@@ -65,15 +65,16 @@ impl Cells {
         }
     }
 
-    /// Replaces each position by the value there. Positions beyond the cells count as at their end.
-    pub fn evaluate(&self, positions: &mut [f64]) {
+    /// Replaces each position, counted from `origin`, by the value there. Positions beyond the
+    /// cells count as at their end.
+    pub fn evaluate(&self, positions: &mut [f64], origin: f64) {
         let (cells, last) = (&self.0[..], self.0.len() - 1);
         vectorized!(|simd| F64::map(
             simd,
             positions,
             #[inline(always)]
             |position| {
-                let (cell, x) = nearest_cell(position, last);
+                let (cell, x) = nearest_cell(position + origin, last);
                 x.cubic(cell.gather(
                     #[inline(always)]
                     |c| &cells[(c.to_bits() as u32 as usize).min(last)].0,
@@ -143,7 +144,7 @@ mod tests {
         let coefficients: Vec<f64> = (0..12).map(|i| (f64::from(i) - 1.5).powi(2)).collect();
         let (mut spline, mut values) = (Cells::new(12), positions.clone());
         spline.set(&coefficients, 0);
-        spline.evaluate(&mut values);
+        spline.evaluate(&mut values, 0.0);
         assert!(values.iter().zip(&positions).all(|(v, x)| (v - x * x - 1.0 / 3.0).abs() < 1e-13));
 
         let (mut moments, mut sums) = (Cells::new(12), [0.0; 12]);

@@ -16,6 +16,11 @@ pub fn add_product<T: ComplexField>(
     matmul(target, Accum::Add, left, right, scale, Par::Seq);
 }
 
+/// `target = left · right`.
+pub fn set_product(target: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
+    matmul(target, Accum::Replace, left, right, 1.0, Par::Seq);
+}
+
 /// `left · right`.
 pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
     let mut result = Mat::zeros(left.nrows(), right.ncols());
@@ -71,7 +76,10 @@ pub fn columns_mut(values: &mut [f64], len: usize) -> MatMut<'_, f64> {
 
 /// The columns of a matrix, one after another.
 pub fn flatten(matrix: MatRef<'_, f64>) -> Vec<f64> {
-    matrix.col_iter().flat_map(|column| column.iter().copied()).collect()
+    let mut entries = vec![0.0; matrix.nrows() * matrix.ncols()];
+    MatMut::from_column_major_slice_mut(&mut entries, matrix.nrows(), matrix.ncols())
+        .copy_from(matrix);
+    entries
 }
 
 /// The rows with these indices, in that order.

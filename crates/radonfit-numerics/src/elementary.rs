@@ -21,6 +21,12 @@ impl<S: Simd> F64<S> {
     /// The natural logarithm of a positive normal number. Zero gives about −709.
     #[inline(always)]
     pub fn ln(self) -> Self {
+        Self::ln_of_parts(self.ln_parts())
+    }
+
+    /// `k` and a small `f` such that the logarithm is `k ln 2 + 2 atanh f`.
+    #[inline(always)]
+    pub fn ln_parts(self) -> [Self; 2] {
         let simd = self.0;
         // The offset splits self into 2^k · m with m in [√½, √2).
         let offset = simd.splat_u64s(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
@@ -32,18 +38,21 @@ impl<S: Simd> F64<S> {
         let biased = simd.or_f64s(cast(biased), simd.splat_f64s(INTEGER_IN_UPPER_HALF));
         let k = Self(simd, biased) - (INTEGER_IN_UPPER_HALF + 1023.0);
 
-        // ln m = 2 atanh f.
-        let f = (m - 1.0) / (m + 1.0);
-        let series = (f * f).horner([
+        [k, (m - 1.0) / (m + 1.0)]
+    }
+
+    #[inline(always)]
+    pub fn ln_of_parts([k, f]: [Self; 2]) -> Self {
+        // The even and the odd powers of f² are two short chains in place of a long one.
+        let (square, fourth) = (f * f, (f * f) * (f * f));
+        let even = fourth.horner([0.15331611722055008, 0.22222211089379496, 0.3999999999989889]);
+        let odd = fourth.horner([
             0.14617807153417325,
-            0.15331611722055008,
             0.1818289243253687,
-            0.22222211089379496,
             0.28571428626253836,
-            0.3999999999989889,
             0.666666666666667,
-            2.0,
         ]);
+        let series = even.mul_add(square, odd).mul_add(square, f.constant(2.0));
         f.mul_add(series, k * LN_2)
     }
 
@@ -82,6 +91,14 @@ impl<S: Simd> F64<S> {
         let power = simd.wrapping_dyn_shl_u32s(cast(biased.1), simd.splat_u32s(EXPONENT_SHIFT));
         (Self(simd, cast(power)), reduced)
     }
+}
+
+/// Replaces each value by its positive part, or by the slope of that if `is_slope`.
+pub fn ramp(values: &mut [f64], is_slope: bool) {
+    vectorized!(|_simd| for value in values {
+        let above = if is_slope { 1.0 } else { *value };
+        *value = if *value > 0.0 { above } else { 0.0 };
+    });
 }
 
 /// Replaces each value by its `asinh`, to within a few units in the last place of 1 or of that.

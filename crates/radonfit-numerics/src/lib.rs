@@ -6,6 +6,7 @@
 #[macro_use]
 mod simd;
 
+pub mod boxed;
 pub mod cholesky;
 pub mod conjugate;
 pub mod convolve;

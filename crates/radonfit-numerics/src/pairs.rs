@@ -9,12 +9,15 @@ use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut, MatRef};
 use pulp::Simd;
 
-use crate::dense::{add_product, chunks};
+use crate::dense::{add_product, chunks, row_blocks};
 use crate::radial::{Profile, Radial, specialized};
 use crate::simd::F64;
+use crate::{Job, Stopped};
 
 /// Sources are stored in groups of this many, one coordinate of the whole group after another.
 pub const GROUP: usize = 32;
+/// The most sources whose moments are taken at once.
+pub const RUN: usize = 16 * GROUP;
 /// Independent running sums, to hide the latency of adding.
 const UNROLL: usize = 4;
 /// The sources that all targets meet before the next ones are loaded fill this much of the cache.
@@ -70,6 +73,20 @@ impl Sources {
         }
     }
 
+    /// The function between every two sources, which are `coordinates`. Each pair is computed once.
+    pub fn among(&self, radial: &Radial, coordinates: &[f64]) -> Mat<f64> {
+        let mut matrix = Mat::zeros(self.len, self.len);
+        for strip in chunks(self.len, GROUP) {
+            let targets = &coordinates[strip.start * self.dim..strip.end * self.dim];
+            let (left, right) = matrix.get_mut(strip.start.., ..).split_at_col_mut(strip.end);
+            let mut columns = left.get_mut(.., strip.start..);
+            self.fill(radial, strip.start, targets, columns.rb_mut());
+            let below = columns.as_ref().get(strip.len().., ..);
+            right.get_mut(..strip.len(), ..).copy_from(below.transpose());
+        }
+        matrix
+    }
+
     /// For each target, the sum over the sources of the function times each column of `weights`.
     pub fn sums(&self, radial: &Radial, weights: MatRef<'_, f64>, targets: &[f64]) -> Mat<f64> {
         let count = targets.len() / self.dim;
@@ -94,16 +111,82 @@ impl Sources {
         sums
     }
 
-    /// Sets `differences[(i, axis)]` to that coordinate of `target` minus source `first + i`.
-    pub fn differences(&self, first: usize, target: &[f64], differences: &mut Mat<f64>) {
-        let groups = self.groups(&(first..first + differences.nrows()));
-        for (axis, &coordinate) in target.iter().enumerate() {
-            let column = differences.col_as_slice_mut(axis).chunks_mut(GROUP);
-            for (out, group) in column.zip(groups.chunks_exact(self.dim)) {
-                out.iter_mut().zip(&group[axis].0).for_each(|(o, s)| *o = coordinate - s);
+    /// [`Self::sums`] on the job's threads.
+    pub fn shared_sums(
+        &self,
+        radial: &Radial,
+        weights: MatRef<'_, f64>,
+        targets: &[f64],
+        job: &Job,
+    ) -> Result<Mat<f64>, Stopped> {
+        let mut sums = Mat::zeros(targets.len() / self.dim, weights.ncols());
+        let size = (sums.nrows() / 16).next_multiple_of(GROUP).clamp(GROUP, 4 * GROUP);
+        job.for_each(row_blocks(sums.as_mut(), size), |(rows, mut block)| {
+            let targets = &targets[rows.start * self.dim..rows.end * self.dim];
+            block.copy_from(self.sums(radial, weights, targets));
+        })?;
+        Ok(sums)
+    }
+
+    /// With `δ` the target minus a source, adds to `moments` the sum of `δ` times both `factors`
+    /// over a run of at most [`RUN`] sources from `first`. If `is_second` it is the sum of
+    /// `δ δᵀ`, row after row, of which only the lower triangle is set.
+    pub fn add_moments(
+        &self,
+        first: usize,
+        target: &[f64],
+        [left, right]: [&[f64]; 2],
+        is_second: bool,
+        moments: &mut [f64],
+    ) {
+        let (groups, dim) = (self.groups(&(first..first + left.len())), self.dim);
+        let mut weights = [Lanes([0.0; GROUP]); RUN / GROUP];
+        vectorized!(|simd| {
+            for (weights, (left, right)) in
+                weights.iter_mut().zip(left.chunks(GROUP).zip(right.chunks(GROUP)))
+            {
+                for (weight, (left, right)) in weights.0.iter_mut().zip(left.iter().zip(right)) {
+                    *weight = left * right;
+                }
+            }
+            for row in 0..dim {
+                if !is_second {
+                    moments[row] += moment(simd, groups, target, &weights, [row]);
+                    continue;
+                }
+                for column in 0..=row {
+                    moments[row * dim + column] +=
+                        moment(simd, groups, target, &weights, [row, column]);
+                }
+            }
+        });
+    }
+}
+
+/// The sum over the sources of their weight times their differences from `target` on these axes.
+#[inline(always)]
+fn moment<S: Simd, const ORDER: usize>(
+    simd: S,
+    groups: &[Lanes],
+    target: &[f64],
+    weights: &[Lanes],
+    axes: [usize; ORDER],
+) -> f64 {
+    let mut sums = [F64::splat(simd, 0.0); UNROLL];
+    for (group, weights) in groups.chunks_exact(target.len()).zip(weights) {
+        for i in 0..GROUP / S::F64_LANES {
+            let mut term = F64(simd, S::as_simd_f64s(&weights.0).0[i]);
+            for place in 0..ORDER {
+                let source = F64(simd, S::as_simd_f64s(&group[axes[place]].0).0[i]);
+                let difference = F64::splat(simd, target[axes[place]]) - source;
+                match place + 1 < ORDER {
+                    true => term = term * difference,
+                    false => sums[i % UNROLL] = term.mul_add(difference, sums[i % UNROLL]),
+                }
             }
         }
     }
+    ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum()
 }
 
 /// The squared distances between `target` and the points of one group.
@@ -133,8 +216,9 @@ fn fill_tile<S: Simd>(
         let column = column.try_as_col_major_mut().expect("contiguous columns").as_slice_mut();
         for (group, out) in groups.chunks_exact(target.len()).zip(column.chunks_mut(GROUP)) {
             let Lanes(mut values) = squares(simd, group, target);
+            profile.at_group(simd, &mut values);
             for value in S::as_mut_simd_f64s(&mut values).0 {
-                *value = (profile.at(F64(simd, *value)) * factor).1;
+                *value = (F64(simd, *value) * factor).1;
             }
             match out.as_mut_array() {
                 Some(whole) => *whole = values,
@@ -160,11 +244,12 @@ fn sum_tile<S: Simd>(
         let mut sums = [F64::splat(simd, 0.0); UNROLL];
         for (index, group) in groups.chunks_exact(target.len()).enumerate() {
             let weights = S::as_simd_f64s(whole.get(index).unwrap_or(&padded)).0;
-            let squares = squares(simd, group, target);
-            let squares = S::as_simd_f64s(&squares.0).0;
+            let Lanes(mut values) = squares(simd, group, target);
+            profile.at_group(simd, &mut values);
+            let values = S::as_simd_f64s(&values).0;
             for i in 0..GROUP / S::F64_LANES {
                 let sum = &mut sums[i % UNROLL];
-                *sum = profile.at(F64(simd, squares[i])).mul_add(F64(simd, weights[i]), *sum);
+                *sum = F64(simd, values[i]).mul_add(F64(simd, weights[i]), *sum);
             }
         }
         *total += profile.factor() * ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum();
@@ -234,6 +319,7 @@ mod tests {
                 let mut block = Mat::zeros(len, len);
                 sources.fill(&radial, 0, points.coordinates(), block.as_mut());
                 assert!((&block - &expected).norm_max() <= tolerance, "r^{exponent}");
+                assert_eq!(sources.among(&radial, points.coordinates()), block);
                 for outputs in [1, 3] {
                     let weights = weights.subcols(0, outputs);
                     let sums = sources.sums(&radial, weights, points.coordinates());

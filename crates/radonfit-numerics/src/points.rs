@@ -68,7 +68,8 @@ impl Points {
 
     /// The points with these indices, in that order.
     pub fn select(&self, indices: &[usize]) -> Self {
-        let coordinates = indices.iter().flat_map(|&i| self.point(i)).copied().collect();
+        let mut coordinates = Vec::with_capacity(indices.len() * self.dim);
+        indices.iter().for_each(|&i| coordinates.extend(self.point(i).iter().copied()));
         Self { len: indices.len(), dim: self.dim, coordinates }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pulp::Simd;
 
+use crate::pairs::GROUP;
 use crate::piecewise::Piecewise;
 use crate::simd::F64;
 
@@ -165,6 +166,14 @@ impl Power {
 pub(crate) trait Profile: Copy {
     fn at<S: Simd>(self, s: F64<S>) -> F64<S>;
     fn factor(self) -> f64;
+
+    /// Replaces each of a group of squared distances by `at` of it.
+    #[inline(always)]
+    fn at_group<S: Simd>(self, simd: S, squares: &mut [f64; GROUP]) {
+        for s in S::as_mut_simd_f64s(squares).0 {
+            *s = self.at(F64(simd, *s)).1;
+        }
+    }
 }
 
 /// `scale · r · s^POWER`.
@@ -198,6 +207,22 @@ impl Profile for ThinPlate {
 
     fn factor(self) -> f64 {
         0.5 * self.0
+    }
+
+    /// All divisions come first, or the processor would wait for each.
+    #[inline(always)]
+    fn at_group<S: Simd>(self, simd: S, squares: &mut [f64; GROUP]) {
+        let (squares, mut parts) = (S::as_mut_simd_f64s(squares).0, [[0.0; GROUP]; 2]);
+        let [ks, fs] = &mut parts;
+        let (ks, fs) = (S::as_mut_simd_f64s(ks).0, S::as_mut_simd_f64s(fs).0);
+        for i in 0..GROUP / S::F64_LANES {
+            let [k, f] = F64(simd, squares[i]).ln_parts();
+            (ks[i], fs[i]) = (k.1, f.1);
+        }
+        for i in 0..GROUP / S::F64_LANES {
+            let logarithm = F64::ln_of_parts([F64(simd, ks[i]), F64(simd, fs[i])]);
+            squares[i] = (F64(simd, squares[i]) * logarithm).1;
+        }
     }
 }
 

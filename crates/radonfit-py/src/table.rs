@@ -20,6 +20,8 @@ pub enum Cells<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
     /// The labels, and whether their dtype declares them categories.
     Text(Vec<Option<PyBackedStr>>, bool),
+    /// The same for the distinct labels, then each row's place among them, or −1 if it is missing.
+    Coded(Vec<Option<PyBackedStr>>, bool, PyReadonlyArray1<'py, isize>),
 }
 
 impl Cells<'_> {
@@ -28,6 +30,10 @@ impl Cells<'_> {
         match self {
             Self::Numbers(numbers) => Column::numbers(name, numbers.as_array().to_vec()),
             Self::Text(labels, _) => Column::categories(name, labels.iter().map(Option::as_deref)),
+            Self::Coded(labels, _, codes) => {
+                let codes = codes.as_array().mapv(isize::cast_unsigned).to_vec();
+                Column::categories(name, labels.iter().map(Option::as_deref)).select(&codes)
+            }
         }
     }
 }
@@ -63,10 +69,9 @@ impl Inputs<'_> {
                 names.iter().flatten().nth(index).cloned().unwrap_or_else(|| format!("x{index}"));
             match (cells, kinds.next()) {
                 (Cells::Numbers(_), _) => Ok(cells.column(&name)),
-                (Cells::Text(labels, declared), kind) => {
-                    let labels = labels.iter().map(Option::as_deref);
+                (Cells::Text(_, declared) | Cells::Coded(_, declared, _), kind) => {
                     let kind = kind.or(declared.then_some(InputKind::Category));
-                    Notation::default().column(&name, labels, kind, RowName::Index).or_raise()
+                    Notation::default().read(cells.column(&name), kind, RowName::Index).or_raise()
                 }
             }
         };

@@ -92,6 +92,7 @@ pub fn finish(
         classes: prepared.classes.clone(),
         bands,
         posterior: solved.posterior,
+        spacing: Default::default(),
     });
     Ok(if converged { Fit::Converged(model) } else { Fit::Unconverged(model) })
 }

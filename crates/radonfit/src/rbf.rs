@@ -7,7 +7,8 @@ use faer::Mat;
 use radonfit_numerics::{Job, job};
 
 use crate::finish::finish;
-use crate::inputs::{Prepared, prepare};
+use crate::inputs::{Prepared, Sample, prepare};
+use crate::kernel::Bordered;
 use crate::model::{Function, Local, Remainder};
 use crate::operator::Penalty;
 use crate::polynomial::{Basis, MAX_ORDER};
@@ -40,6 +41,10 @@ enum Shape {
 
 /// Up to this many points the system is solved to rounding, as SciPy solves it.
 const MOST_DIRECT: usize = 5000;
+/// Up to this many, the preparations of the general solver would take as long as the solve.
+const FEW: usize = 300;
+/// A residual that refinement would not improve on.
+const ROUNDING: f64 = 1e-10;
 /// The residuals at which iteration stops, and up to which a fit counts as converged.
 const AIM: f64 = 1e-8;
 const TOL: f64 = 1e-6;
@@ -89,10 +94,8 @@ impl Rbf {
             self.pose(data, job)?;
         let sample = &prepared.sample;
         let neighbors = self.neighbors.filter(|&count| count < sample.len());
-        let is_indefinite = penalty.null_order < penalty.operator.null_order();
-        let ridges = || stiffness.iter().map(|own| lam / own).collect::<Vec<_>>();
         let (mut solved, curve) = if self.smoothing == Choice::Auto {
-            if neighbors.is_some() || is_indefinite {
+            if neighbors.is_some() || !penalty.is_definite() {
                 let expected = "a number with neighbors, or with a degree below the kernel's own";
                 return Err(Error::bad_option("smoothing", "auto", expected));
             }
@@ -103,20 +106,20 @@ impl Rbf {
             let none = Basis::of(sample, 0, Settings::new(&options).budget, job)?;
             let function = Function {
                 polynomial: none.polynomial(Mat::zeros(0, sample.values.ncols()).as_ref()),
-                remainder: Remainder::Local(Local::new(&penalty, sample, ridges(), count)),
+                remainder: Remainder::Local(Local::new(
+                    &penalty,
+                    sample,
+                    ridges(&stiffness, lam),
+                    count,
+                )),
             };
-            (
-                eliminated(function, Mat::zeros(sample.len(), sample.values.ncols()), lam, "local"),
-                Vec::new(),
-            )
-        } else if is_indefinite {
-            let (function, misfit) = kernel::solve_bordered(sample, &ridges(), &penalty, job)?;
-            (eliminated(function, misfit, lam, "elimination"), Vec::new())
+            let (len, outputs) = sample.values.shape();
+            let report =
+                Report { solver: "local".into(), residual: Some(0.0), ..Report::default() };
+            let residuals = Mat::zeros(len, outputs);
+            (Solved::new(lam, function, residuals, vec![0.0; outputs], report), Vec::new())
         } else {
-            let is_direct = sample.len() <= MOST_DIRECT || stiffness != sample.weights;
-            let method = if is_direct { Solver::Direct } else { Solver::Auto };
-            let settings = Settings { method, tol: Some(AIM), ..Settings::new(&options) };
-            (kernel::solve_stiff(sample, &stiffness, lam, &penalty, settings, job)?, Vec::new())
+            (solve(sample, &stiffness, lam, &penalty, Settings::new(&options), job)?, Vec::new())
         };
         (solved.report.tol, solved.report.converged) =
             (TOL, solved.report.residual.is_some_and(|size| size <= TOL));
@@ -151,7 +154,7 @@ impl Rbf {
         if self.degree.is_none() {
             prepared.uncenter_targets();
         }
-        if penalty.null_order < penalty.operator.null_order() {
+        if !penalty.is_definite() {
             // No polynomial absorbs what a change of units adds to r² ln r.
             prepared.set_unit(self.epsilon.abs().recip());
         }
@@ -228,12 +231,39 @@ impl Rbf {
     }
 }
 
-/// A solution of which only the residuals of its system are known. Targets have a size of 1.
-fn eliminated(function: Function, misfit: Mat<f64>, lam: f64, solver: &str) -> Solved {
-    let size = misfit.norm_l2() / (misfit.nrows() as f64).sqrt();
-    let (cost, report) = (
-        vec![0.0; misfit.ncols()],
-        Report { solver: solver.into(), residual: Some(size), ..Report::default() },
-    );
-    Solved::new(lam, function, misfit, cost, report)
+fn ridges(stiffness: &[f64], lam: f64) -> Vec<f64> {
+    stiffness.iter().map(|own| lam / own).collect()
+}
+
+/// Tries the quickest solver first, and a surer one if that leaves more than rounding.
+fn solve(
+    sample: &Sample,
+    stiffness: &[f64],
+    lam: f64,
+    penalty: &Penalty,
+    settings: Settings,
+    job: &Job,
+) -> Result<Solved> {
+    let (ridges, is_few, is_line) =
+        (ridges(stiffness, lam), sample.len() <= FEW, sample.points.dim() < 2);
+    let bordered = || Bordered::solve(sample, &ridges, penalty, job);
+    let quick = match (is_few, penalty.is_definite()) {
+        (true, true) if !is_line => Some(bordered()?),
+        (false, false) if !is_line => {
+            Some(kernel::solve_low_degree(sample, stiffness, lam, penalty, settings, job)?)
+        }
+        _ => None,
+    };
+    let enough = if is_few { ROUNDING } else { AIM };
+    let solution = match quick.filter(|own| own.residual() <= enough) {
+        Some(solution) => solution,
+        None if !penalty.is_definite() => bordered()?,
+        None => {
+            let is_direct = sample.len() <= MOST_DIRECT || stiffness != sample.weights;
+            let method = if is_direct { Solver::Direct } else { Solver::Auto };
+            let settings = Settings { method, tol: Some(AIM), ..settings };
+            return kernel::solve_stiff(sample, stiffness, lam, penalty, settings, job);
+        }
+    };
+    Ok(solution.solved(sample, &ridges, lam, penalty))
 }

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use radonfit_numerics::memory;
+
 use crate::{Error, Result};
 
 /// One column of a table.
@@ -107,13 +109,17 @@ impl Table {
         if let Some(repeated) = columns.iter().find(|column| !names.insert(&column.name)) {
             return Err(Error::DuplicateColumn(repeated.name.clone()));
         }
+        Self::of_distinct(columns, true)
+    }
+
+    fn of_distinct(columns: Vec<Column>, named: bool) -> Result<Self> {
         let Some(first) = columns.first() else {
             return Err(Error::Shape("the table has no input columns; give at least one".into()));
         };
         let table = Self {
             rows: first.values.len(),
             columns,
-            named: true,
+            named,
             lines: None,
             first_row: 0,
             row_names: Vec::new(),
@@ -127,7 +133,7 @@ impl Table {
         for (index, column) in columns.iter_mut().enumerate() {
             column.name = format!("x{index}");
         }
-        Ok(Self { named: false, ..Self::new(columns)? })
+        Self::of_distinct(columns, false)
     }
 
     /// An [unnamed](Self::unnamed) table of numbers, given row after row.
@@ -139,6 +145,7 @@ impl Table {
             )));
         }
         let mut columns = vec![Vec::new(); width];
+        columns.iter_mut().for_each(|column| memory::reserve(column, values.len() / width));
         // In blocks, so that each part of `values` comes from memory once.
         for block in values.chunks(512 * width) {
             for (index, column) in columns.iter_mut().enumerate() {

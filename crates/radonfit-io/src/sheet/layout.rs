@@ -111,6 +111,11 @@ fn sniff(text: &str) -> u8 {
         .enumerate()
         .take_while(|&(line, (end, _))| line < 5 || end < 1 << 18);
     let head = ends.last().map_or(text, |(_, (end, _))| &text[..=end]);
+    const RIVALS: &[u8] = b";\t| ";
+    // Starting the sniffer takes longer than a small fit.
+    if !head.bytes().any(|byte| RIVALS.contains(&byte)) {
+        return b',';
+    }
     // Columns may be aligned by any number of spaces.
     let squeezed = |line: &str| {
         line.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ") + "\n"
@@ -121,7 +126,7 @@ fn sniff(text: &str) -> u8 {
     sniffed
         .map(|found| found.dialect.delimiter)
         .ok()
-        .filter(|byte| b";\t| ".contains(byte))
+        .filter(|byte| RIVALS.contains(byte))
         .unwrap_or(b',')
 }
 

@@ -1,14 +1,17 @@
 //! A NumPy array as a table with no header.
 
-use npyz::{DType, Deserialize, NpyFile, Order, TypeChar};
+use std::num::NonZero;
 
-use super::{Block, Cells, check_width, unreadable};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use radonfit_numerics::dense::chunks;
+
+use super::{Block, Cells, check_width, share, unreadable};
 use crate::{Error, Result};
 
 const BLOCK: usize = 1 << 16;
 
 /// The number of columns, and the rows.
-pub fn read(bytes: &[u8]) -> Result<(usize, Vec<Block>)> {
+pub fn read(bytes: &[u8], n_threads: Option<NonZero<usize>>) -> Result<(usize, Vec<Block>)> {
     // The parser would allocate what the header claims for itself, and recurse into its brackets.
     let claimed = bytes.get(8..if bytes.get(6) == Some(&1) { 10 } else { 12 }).unwrap_or(&[]);
     let header = claimed.iter().rev().fold(0, |size, &byte| size << 8 | usize::from(byte));
@@ -18,7 +21,8 @@ pub fn read(bytes: &[u8]) -> Result<(usize, Vec<Block>)> {
     {
         return Err(refusal("fields or a damaged header"));
     }
-    let file = NpyFile::new(bytes).map_err(|cause| unreadable(".npy", cause))?;
+    let mut data = bytes;
+    let file = NpyHeader::from_reader(&mut data).map_err(|cause| unreadable(".npy", cause))?;
     let (rows, width) = match *file.shape() {
         [rows] => (rows as usize, 1),
         [rows, width] if width > 0 => (rows as usize, width as usize),
@@ -28,39 +32,57 @@ pub fn read(bytes: &[u8]) -> Result<(usize, Vec<Block>)> {
     let (order, DType::Plain(kind)) = (file.order(), file.dtype()) else {
         return Err(refusal("fields"));
     };
-    if rows.saturating_mul(width) > bytes.len() {
-        return Err(unreadable(".npy", "it is cut short"));
-    }
-    let values = match (kind.type_char(), kind.size_field()) {
-        (TypeChar::Float, 8) => numbers(file, |x: f64| x),
-        (TypeChar::Float, 4) => numbers(file, |x: f32| x.into()),
-        (TypeChar::Int, 8) => numbers(file, |x: i64| x as f64),
-        (TypeChar::Int, 4) => numbers(file, |x: i32| x.into()),
-        (TypeChar::Int, 2) => numbers(file, |x: i16| x.into()),
-        (TypeChar::Int, 1) => numbers(file, |x: i8| x.into()),
-        (TypeChar::Uint, 8) => numbers(file, |x: u64| x as f64),
-        (TypeChar::Uint, 4) => numbers(file, |x: u32| x.into()),
-        (TypeChar::Uint, 2) => numbers(file, |x: u16| x.into()),
-        (TypeChar::Uint, 1) => numbers(file, |x: u8| x.into()),
-        (TypeChar::Bool, 1) => numbers(file, |x: bool| x.into()),
+    let array = Array { data, rows, width, order, endianness: kind.endianness(), n_threads };
+    let blocks = match (kind.type_char(), kind.size_field()) {
+        (TypeChar::Float, 8) => array.blocks(f64::from_le_bytes),
+        (TypeChar::Float, 4) => array.blocks(|own| f32::from_le_bytes(own).into()),
+        (TypeChar::Int, 8) => array.blocks(|own| i64::from_le_bytes(own) as f64),
+        (TypeChar::Int, 4) => array.blocks(|own| i32::from_le_bytes(own).into()),
+        (TypeChar::Int, 2) => array.blocks(|own| i16::from_le_bytes(own).into()),
+        (TypeChar::Int, 1) => array.blocks(|own| i8::from_le_bytes(own).into()),
+        (TypeChar::Uint, 8) => array.blocks(|own| u64::from_le_bytes(own) as f64),
+        (TypeChar::Uint, 4) => array.blocks(|own| u32::from_le_bytes(own).into()),
+        (TypeChar::Uint, 2) => array.blocks(|own| u16::from_le_bytes(own).into()),
+        (TypeChar::Uint, 1) => array.blocks(|[own]| own.into()),
+        (TypeChar::Bool, 1) => array.blocks(|[own]| f64::from(own != 0)),
         _ => Err(refusal(&format!("the dtype {kind}"))),
     }?;
-    let (down, across) = if order == Order::C { (width, 1) } else { (1, rows) };
-    let block = |rows: std::ops::Range<usize>| {
-        let column = |j: usize| {
-            Cells::Numbers(rows.clone().map(|i| values[i * down + j * across]).collect())
-        };
-        Block::typed(rows.len(), (0..width).map(column).collect())
-    };
-    Ok((
-        width,
-        radonfit_numerics::dense::chunks(rows, BLOCK.div_ceil(width).max(64)).map(block).collect(),
-    ))
+    Ok((width, blocks))
 }
 
-fn numbers<T: Deserialize>(file: NpyFile<&[u8]>, widen: impl Fn(T) -> f64) -> Result<Vec<f64>> {
-    let values = file.data().map_err(|cause| unreadable(".npy", cause))?;
-    values.map(|value| value.map(&widen).map_err(|cause| unreadable(".npy", cause))).collect()
+struct Array<'a> {
+    data: &'a [u8],
+    rows: usize,
+    width: usize,
+    order: Order,
+    endianness: Endianness,
+    n_threads: Option<NonZero<usize>>,
+}
+
+impl Array<'_> {
+    /// `number` takes the bytes of a cell, the least significant first.
+    fn blocks<const SIZE: usize>(
+        &self,
+        number: impl Fn([u8; SIZE]) -> f64 + Sync,
+    ) -> Result<Vec<Block>> {
+        let (&Self { rows, width, .. }, cells) = (self, self.data.as_chunks::<SIZE>().0);
+        if rows.saturating_mul(width) > cells.len() {
+            return Err(unreadable(".npy", "it is cut short"));
+        }
+        let (down, across) = if self.order == Order::C { (width, 1) } else { (1, rows) };
+        let cell = |i: usize, j: usize| {
+            let mut bytes = cells[i * down + j * across];
+            if self.endianness == Endianness::Big {
+                bytes.reverse();
+            }
+            number(bytes)
+        };
+        let blocks = chunks(rows, BLOCK.div_ceil(width).max(64));
+        Ok(share(blocks, self.data.len(), self.n_threads, |rows| {
+            let column = |j| Cells::Numbers(rows.clone().map(|i| cell(i, j)).collect());
+            Block::typed(rows.len(), (0..width).map(column).collect())
+        }))
+    }
 }
 
 fn refusal(found: &str) -> Error {

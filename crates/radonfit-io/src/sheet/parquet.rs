@@ -1,21 +1,71 @@
 //! A Parquet file, a block of rows at a time. Dates and decimals become the text that a CSV has.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::num::NonZero;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use bytes::Bytes;
 use jiff::Timestamp;
 use parquet::basic::{LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
-use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
+use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
 use parquet::record::Field;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::{Block, Cells, check_width, unreadable};
+use super::{Block, Cells, check_width, share, unreadable};
 use crate::Result;
 
 /// The cells of a block.
-const BLOCK: usize = 1 << 16;
+const BLOCK: usize = 1 << 18;
+
+/// A file that threads read at different places. Clones of a `File` would share one place.
+#[derive(Clone)]
+pub struct SharedFile {
+    file: Arc<Mutex<File>>,
+    len: u64,
+    place: u64,
+}
+
+impl SharedFile {
+    pub fn new(file: File, len: u64) -> Self {
+        Self { file: Arc::new(file.into()), len, place: 0 }
+    }
+}
+
+impl Read for SharedFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.place))?;
+        file.read(buffer).inspect(|&count| self.place += count as u64)
+    }
+}
+
+impl Length for SharedFile {
+    fn len(&self) -> u64 {
+        self.len
+    }
+}
+
+impl ChunkReader for SharedFile {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, place: u64) -> Result<Self::T, ParquetError> {
+        Ok(BufReader::new(Self { place, ..self.clone() }))
+    }
+
+    fn get_bytes(&self, place: u64, length: usize) -> Result<Bytes, ParquetError> {
+        if place.saturating_add(length as u64) > self.len {
+            return Err(ParquetError::EOF("it is cut short".into()));
+        }
+        let mut bytes = vec![0; length];
+        Self { place, ..self.clone() }.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}
 
 pub struct Parquet {
     file: Box<dyn FileReader>,
@@ -59,19 +109,19 @@ impl Parquet {
         self.file.metadata().file_metadata().num_rows() as f64
     }
 
-    pub fn next(&mut self) -> Result<Option<Block>> {
-        self.read().map_err(|cause| unreadable("Parquet", cause))
+    pub fn next(&mut self, n_threads: Option<NonZero<usize>>) -> Result<Option<Block>> {
+        self.read(n_threads).map_err(|cause| unreadable("Parquet", cause))
     }
 
-    fn read(&mut self) -> Result<Option<Block>, ParquetError> {
+    fn read(&mut self, n_threads: Option<NonZero<usize>>) -> Result<Option<Block>, ParquetError> {
         let wanted = BLOCK.div_ceil(self.columns.len()).max(64);
+        let bytes = 8 * self.columns.len() * wanted.min(self.rows() as usize);
         loop {
-            let columns = self
-                .readers
-                .iter_mut()
-                .zip(&self.columns)
-                .map(|(reader, (_, column))| cells(reader, column, wanted));
-            let (rows, columns): (Vec<usize>, Vec<Cells>) = columns.collect::<Result<_, _>>()?;
+            let readers = self.readers.iter_mut().zip(&self.columns);
+            let columns =
+                share(readers, bytes, n_threads, |(reader, (_, own))| cells(reader, own, wanted));
+            let (rows, columns): (Vec<usize>, Vec<Cells>) =
+                columns.into_iter().collect::<Result<_, _>>()?;
             match rows.first() {
                 Some(first) if rows.iter().any(|own| own != first) => {
                     return Err(ParquetError::General("its columns differ in length".into()));

@@ -11,7 +11,7 @@ use radonfit_numerics::memory;
 
 use super::delimited::Delimited;
 use super::layout::numbered;
-use super::parquet::Parquet;
+use super::parquet::{Parquet, SharedFile};
 use super::{Block, Sheet, npy, unreadable, workbook};
 use crate::{Error, Notation, Result, Roles};
 
@@ -87,10 +87,11 @@ impl Reading {
         }
         let file = File::open(path).map_err(Error::io("read", path))?;
         let start = start_of(&file, path)?;
-        if start.starts_with(PARQUET) && file.metadata().is_ok_and(|own| own.is_file()) {
-            return guarded("Parquet", || Parquet::new(file)).map(|file| self.of_parquet(file));
-        }
         let file_size = file.metadata().map_or(0, |own| own.len());
+        if start.starts_with(PARQUET) && file.metadata().is_ok_and(|own| own.is_file()) {
+            let open = || Parquet::new(SharedFile::new(file, file_size));
+            return guarded("Parquet", open).map(|file| self.of_parquet(file));
+        }
         Ok(Parts { file_size, ..self.parts_of(Box::new(Cursor::new(start).chain(file)), path)? })
     }
 
@@ -144,7 +145,7 @@ impl Reading {
             parts.next.notes.extend(note);
             Ok(parts)
         } else {
-            let (width, blocks) = guarded(".npy", || npy::read(&bytes))?;
+            let (width, blocks) = guarded(".npy", || npy::read(&bytes, self.n_threads))?;
             Ok(self.start(Format::Loaded(blocks.into_iter()), numbered(width), false, Vec::new()))
         }
     }
@@ -222,7 +223,7 @@ impl Parts<'_> {
             let more = match &mut self.format {
                 Format::Delimited(text) => text.next()?,
                 Format::Parquet(file) => {
-                    guarded("Parquet", || file.next())?.map(|block| vec![block])
+                    guarded("Parquet", || file.next(self.next.n_threads))?.map(|block| vec![block])
                 }
                 Format::Loaded(blocks) => blocks.next().map(|block| vec![block]),
             };

@@ -109,7 +109,14 @@ pub fn clean(
 
 /// The labels that occur in `rows`, sorted, with `None` first if some are missing.
 fn distinct_labels<'a>(column: &'a Column, rows: &[usize]) -> Vec<Option<&'a str>> {
-    let labels: std::collections::BTreeSet<_> = rows.iter().map(|&row| column.label(row)).collect();
+    // A row of each level, and of the missing ones.
+    let mut examples = vec![None; column.levels().len() + 1];
+    for &row in rows {
+        let code = column.values[row];
+        examples[if code.is_finite() { code as usize + 1 } else { 0 }] = Some(row);
+    }
+    let labels: std::collections::BTreeSet<_> =
+        examples.into_iter().flatten().map(|row| column.label(row)).collect();
     labels.into_iter().collect()
 }
 

@@ -104,11 +104,12 @@ impl InputColumn {
                         Some(((*label)?.parse::<f64>().ok()?.to_bits(), index))
                     })
                     .collect();
-                let cells = (0..source.values.len()).map(|row| match source.as_numbers() {
-                    Some(numbers) if numbers[row].is_finite() => {
-                        as_number.get(&numbers[row].to_bits()).map_or(UNSEEN, |&index| index.into())
-                    }
-                    _ => cell(source.label(row)),
+                let by_code: Vec<f64> = source.levels().iter().map(|own| cell(Some(own))).collect();
+                let (missing, has_labels) = (cell(None), source.levels.is_some());
+                let cells = source.values.iter().map(|value| match value {
+                    _ if !value.is_finite() => missing,
+                    &code if has_labels => by_code[code as usize],
+                    _ => as_number.get(&value.to_bits()).map_or(UNSEEN, |&index| index.into()),
                 });
                 Reader::Levels(cells.collect())
             }

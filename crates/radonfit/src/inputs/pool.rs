@@ -48,7 +48,8 @@ pub fn pool(clean: &Clean, keep_places: bool, job: &Job) -> Result<Pooled> {
     job.check()?;
 
     // Identical rows are merged first, so that weights and copies give identical bits.
-    let (mut origins, mut weights) = (Vec::new(), Vec::<f64>::new());
+    let (mut origins, mut weights) =
+        (Vec::with_capacity(order.len()), Vec::<f64>::with_capacity(order.len()));
     let mut merged = vec![0; if keep_places { order.len() } else { 0 }];
     for copies in order.chunk_by(|&a, &b| cells.point(a) == cells.point(b)) {
         copies.iter().filter(|_| keep_places).for_each(|&row| merged[row] = origins.len());
@@ -150,7 +151,10 @@ impl Grouping<'_> {
         let dim = self.reach.len();
         let mut pending = vec![(rows, 0)];
         while let Some((rows, axis)) = pending.pop() {
-            if axis < dim && rows.len() > 1 {
+            if rows.len() == 1 {
+                sizes.push(1);
+                continue;
+            } else if axis < dim {
                 let cell = |row: usize| self.cells.point(row)[axis];
                 rows.sort_by(|&a, &b| cell(a).total_cmp(&cell(b)));
                 let chains = rows.chunk_by_mut(|&a, &b| self.close(a, b, axis));

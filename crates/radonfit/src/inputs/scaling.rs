@@ -15,17 +15,16 @@ impl Scaling {
     /// The weighted mean and standard deviation; the latter is 0 if only rounding varies.
     pub fn standard(values: impl Iterator<Item = f64> + Clone, weights: &[f64]) -> Self {
         let total: f64 = weights.iter().sum();
-        let mean = |f: &dyn Fn(f64) -> f64| -> f64 {
-            values.clone().zip(weights).map(|(value, weight)| weight / total * f(value)).sum()
-        };
+        let shares = || values.clone().zip(weights).map(|(value, weight)| (value, weight / total));
         let first = values.clone().next().unwrap_or(0.0);
-        let center = first + mean(&|value| value - first);
+        let center = first + shares().map(|(value, share)| share * (value - first)).sum::<f64>();
         // Dividing by the largest deviation keeps the squares in range.
         let largest = values.clone().map(|value| (value - center).abs()).fold(0.0, f64::max);
         if largest <= 2.0 * f64::EPSILON * center.abs() {
             return Self { center, unit: 0.0 };
         }
-        Self { center, unit: largest * mean(&|value| ((value - center) / largest).powi(2)).sqrt() }
+        let squares = shares().map(|(value, share)| share * ((value - center) / largest).powi(2));
+        Self { center, unit: largest * squares.sum::<f64>().sqrt() }
     }
 
     /// The same, with a unit of 1 in place of 0.

@@ -71,7 +71,7 @@ impl Warp {
     /// The first and the second derivative.
     pub fn derivatives(&self, u: f64) -> [f64; 2] {
         self.bends.iter().fold([self.slope, 0.0], |[first, second], [at, height]| {
-            let root = (u - at).hypot(self.width);
+            let root = ((u - at).powi(2) + self.width.powi(2)).sqrt();
             [first + height / root, second - height * (u - at) / root.powi(3)]
         })
     }

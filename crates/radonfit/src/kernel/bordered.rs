@@ -1,58 +1,123 @@
-//! The smoothing system as one matrix, `[K + R, P; Pᵀ, 0]`, by Gaussian elimination.
+//! The smoothing system as it stands, `[K + R, P; Pᵀ, 0]`, with the whole matrix in memory.
 //!
-//! It needs no definiteness, so it serves a degree below the kernel's own; and it has the least
-//! overhead on a few points.
+//! It has the least overhead on a few points, and where the kernel is not definite against the
+//! polynomials it still solves, by Gaussian elimination.
 
 use faer::Mat;
 use faer::linalg::solvers::Solve;
-use radonfit_numerics::Job;
+use radonfit_numerics::cholesky::Cholesky;
+use radonfit_numerics::dense::{add_product, product};
 use radonfit_numerics::pairs::Sources;
+use radonfit_numerics::{Job, Points};
 
-use crate::Result;
+use super::projection::Projection;
 use crate::budget::Budget;
 use crate::inputs::Sample;
 use crate::model::{Function, KernelSum, Remainder};
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
+use crate::solver::Solved;
+use crate::{Report, Result};
 
-/// `ridges` is the diagonal of `R`. Also returns the residuals of the system.
-pub fn solve_bordered(
-    sample: &Sample,
-    ridges: &[f64],
-    penalty: &Penalty,
+/// A solution of that system, with a column for each target.
+pub struct Bordered {
+    pub(super) basis: Basis,
+    pub(super) coefficients: Mat<f64>,
+    pub(super) polynomial: Mat<f64>,
+    /// `y − (K + R) a − P b`.
+    pub(super) misfit: Mat<f64>,
+    pub(super) method: &'static str,
+}
+
+impl Bordered {
+    /// `ridges` is the diagonal of `R`.
+    pub fn solve(sample: &Sample, ridges: &[f64], penalty: &Penalty, job: &Job) -> Result<Self> {
+        let (basis, points) =
+            (Basis::of(sample, penalty.null_order, Budget(None), job)?, &sample.points);
+        let (len, size) = (sample.len(), sample.len() + basis.len());
+        Budget(None)
+            .require(32.0 * (size as f64).powi(2), || format!("elimination on {len} points"))?;
+        let radial = penalty.radial(penalty.kernel_scale());
+        let mut matrix =
+            Sources::new(points.coordinates(), points.dim()).among(&radial, points.coordinates());
+        (0..len).for_each(|i| matrix[(i, i)] += ridges[i]);
+
+        let is_orthonormal = basis.weights.iter().all(|&weight| weight == 1.0);
+        let by_cholesky = match penalty.is_definite() && is_orthonormal {
+            true => projected(&matrix, &basis, &sample.values, job)?,
+            false => None,
+        };
+        let (coefficients, method) = match by_cholesky {
+            Some(coefficients) => (coefficients, "direct"),
+            None => (eliminated(&matrix, &basis, &sample.values, job)?, "elimination"),
+        };
+        let mut misfit = sample.values.clone();
+        add_product(misfit.as_mut(), -1.0, matrix.as_ref(), coefficients.as_ref());
+        let polynomial = basis.detrend(misfit.as_mut());
+        Ok(Self { basis, coefficients, polynomial, misfit, method })
+    }
+
+    /// The size of the misfit for the worst target. Targets have a size of 1.
+    pub fn residual(&self) -> f64 {
+        let size = |k| self.misfit.col(k).norm_l2() / (self.misfit.nrows() as f64).sqrt();
+        let sizes = (0..self.misfit.ncols()).map(size);
+        sizes.map(|size| if size.is_nan() { f64::INFINITY } else { size }).fold(0.0, f64::max)
+    }
+
+    pub fn function(&self, points: &Points, penalty: &Penalty) -> Function {
+        let sum = KernelSum::new(penalty.clone(), points, &self.coefficients, 0.0);
+        Function {
+            polynomial: self.basis.polynomial(self.polynomial.as_ref()),
+            remainder: Remainder::KernelSum(sum),
+        }
+    }
+
+    pub fn solved(&self, sample: &Sample, ridges: &[f64], lam: f64, penalty: &Penalty) -> Solved {
+        let (a, (len, outputs)) = (&self.coefficients, self.misfit.shape());
+        let residuals =
+            Mat::from_fn(len, outputs, |i, k| self.misfit[(i, k)] + ridges[i] * a[(i, k)]);
+        let fitted = &sample.values - &residuals;
+        let cost = (0..outputs).map(|k| f64::max(a.col(k).transpose() * fitted.col(k), 0.0));
+        let report = Report {
+            solver: self.method.into(),
+            residual: Some(self.residual()),
+            notes: Vec::from_iter(self.basis.note()),
+            ..Report::default()
+        };
+        Solved::new(lam, self.function(&sample.points, penalty), residuals, cost.collect(), report)
+    }
+}
+
+/// The coefficients from a [`Projection`], unless rounding leaves that indefinite.
+fn projected(
+    matrix: &Mat<f64>,
+    basis: &Basis,
+    values: &Mat<f64>,
     job: &Job,
-) -> Result<(Function, Mat<f64>)> {
-    let (basis, points) =
-        (Basis::of(sample, penalty.null_order, Budget(None), job)?, &sample.points);
-    let ((len, outputs), size) = (sample.values.shape(), sample.len() + basis.len());
-    Budget(None)
-        .require(24.0 * (size as f64).powi(2), || format!("elimination on {len} points"))?;
-    let mut matrix = Mat::zeros(size, size);
-    let radial = penalty.radial(penalty.kernel_scale());
-    Sources::new(points.coordinates(), points.dim()).fill(
-        &radial,
-        0,
-        points.coordinates(),
-        matrix.get_mut(..len, ..len),
-    );
-    (0..len).for_each(|i| matrix[(i, i)] += ridges[i]);
-    matrix.get_mut(..len, len..).copy_from(basis.at_points());
-    matrix.get_mut(len.., ..len).copy_from(basis.at_points().transpose());
-    let values =
-        Mat::from_fn(size, outputs, |i, k| if i < len { sample.values[(i, k)] } else { 0.0 });
-    let (solution, misfit) = job.abandonable(
-        (size as f64).powi(3),
-        &std::sync::Arc::new((matrix, values)),
-        |system, _| {
-            let solution = system.0.partial_piv_lu().solve(&system.1);
-            let misfit = &system.1 - &system.0 * &solution;
-            (solution, misfit)
-        },
-    )?;
-    let sum = KernelSum::new(penalty.clone(), points, &solution.get(..len, ..).to_owned(), 0.0);
-    let function = Function {
-        polynomial: basis.polynomial(solution.get(len.., ..)),
-        remainder: Remainder::KernelSum(sum),
+) -> Result<Option<Mat<f64>>> {
+    let p = basis.at_points();
+    let Projection { left, right } = Projection::new(p, product(matrix.as_ref(), p), 1.0);
+    let assemble = |first: usize, mut panel: faer::MatMut<'_, f64>| {
+        let columns = first..first + panel.ncols();
+        panel.copy_from(matrix.get(first.., columns.clone()));
+        add_product(panel, -1.0, left.get(first.., ..), right.get(columns, ..).transpose());
     };
-    Ok((function, misfit.get(..len, ..).to_owned()))
+    let Some(factor) = Cholesky::new(p.nrows(), assemble, job, 0.0)? else { return Ok(None) };
+    let mut coefficients = values.clone();
+    basis.detrend(coefficients.as_mut());
+    factor.solve_lower(coefficients.as_mut(), job)?;
+    factor.solve_upper(coefficients.as_mut(), job)?;
+    basis.detrend(coefficients.as_mut());
+    Ok(Some(coefficients))
+}
+
+fn eliminated(matrix: &Mat<f64>, basis: &Basis, values: &Mat<f64>, job: &Job) -> Result<Mat<f64>> {
+    let (p, terms) = (basis.at_points(), basis.len());
+    let whole = faer::concat![[matrix, p], [p.transpose(), Mat::<f64>::zeros(terms, terms)]];
+    let values = faer::concat![[values], [Mat::<f64>::zeros(terms, values.ncols())]];
+    let operations = (whole.nrows() as f64).powi(3);
+    let system = std::sync::Arc::new((whole, values));
+    let solution =
+        job.abandonable(operations, &system, |own, _| own.0.partial_piv_lu().solve(&own.1))?;
+    Ok(solution.subrows(0, p.nrows()).to_owned())
 }

@@ -47,7 +47,7 @@ pub fn try_pilot(context: &Context, problem: &Problem, job: &Job) -> Result<Vec<
 pub fn solve(context: &Context, penalty: &Penalty, pilot: &[Trial], job: &Job) -> Result<Chosen> {
     let sample = &context.prepared.sample;
     job.stage("solving");
-    let mut problem = context.problem(sample, penalty, job)?;
+    let mut problem = context.problem(penalty, job)?;
     let any_lam = problem.is_polynomial().then_some(FIRST_LAM);
     if let Some(lam) = context.fixed_lam(penalty).or(any_lam) {
         let solution = problem.solve_surely(lam, LeaveOut::Some, job)?;
@@ -56,7 +56,8 @@ pub fn solve(context: &Context, penalty: &Penalty, pilot: &[Trial], job: &Job) -
     if problem.is_iterative() {
         return follow_held_out(context, problem, pilot, job);
     }
-    let is_whole = context.pilot_len() == sample.len();
+    // The trials of patches are on held-out points, and do not compare with leaving one out.
+    let is_whole = context.pilot_len() == sample.len() && !context.pilot_is_cut_out();
     if !is_whole && context.kind != Kind::Line {
         return follow_sketches(context, problem, pilot, job);
     }

@@ -104,7 +104,7 @@ impl<'a> Pilot<'a> {
     fn judge(&self, sample: &Sample, penalty: &Penalty, job: &Job) -> Result<Candidate> {
         // Across points this near to a plane, an unpenalised slope would be fitted to rounding.
         const THIN: f64 = 1e-3;
-        let problem = self.context.problem(sample, penalty, job)?;
+        let problem = self.context.pilot_problem(sample, penalty, job)?;
         let trials = choose_lam::try_pilot(&self.context, &problem, job)?;
         let least = best(&trials)
             .filter(|_| problem.basis.thinnest > THIN || penalty.operator.has_length());

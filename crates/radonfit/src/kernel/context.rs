@@ -41,12 +41,29 @@ impl<'a> Context<'a> {
         self.prepared.given_lam(self.options, penalty)
     }
 
-    pub fn problem(&self, sample: &Sample, penalty: &Penalty, job: &Job) -> Result<Problem> {
-        let mut settings = Settings::new(self.options);
-        if sample.len() < self.prepared.sample.len() && settings.method != Solver::Direct {
-            settings.method =
-                if self.pilot_is_cut_out() { Solver::Iterative } else { Solver::Auto };
-        }
+    /// The problem on the whole sample.
+    pub fn problem(&self, penalty: &Penalty, job: &Job) -> Result<Problem> {
+        self.pose(&self.prepared.sample, penalty, self.options.solver, job)
+    }
+
+    /// A problem on which choices are compared, so all operators must be validated alike.
+    pub fn pilot_problem(&self, sample: &Sample, penalty: &Penalty, job: &Job) -> Result<Problem> {
+        let method = match self.options.solver {
+            _ if self.pilot_is_cut_out() => Solver::Iterative,
+            given if given == Solver::Direct || sample.len() == self.prepared.sample.len() => given,
+            _ => Solver::Auto,
+        };
+        self.pose(sample, penalty, method, job)
+    }
+
+    fn pose(
+        &self,
+        sample: &Sample,
+        penalty: &Penalty,
+        method: Solver,
+        job: &Job,
+    ) -> Result<Problem> {
+        let settings = Settings { method, ..Settings::new(self.options) };
         let basis = Basis::of(sample, penalty.null_order, settings.budget, job)?;
         Problem::new(&sample.points, basis, sample.values.clone(), penalty, settings, job)
     }
@@ -92,7 +109,7 @@ impl<'a> Context<'a> {
         }
         let places = patches(&sample.points, 8 * WANTED, self.options.random_state);
         let held_out = self
-            .problem(&sample.select(&places), &problem.penalty, job)?
+            .pilot_problem(&sample.select(&places), &problem.penalty, job)?
             .hold_out(lam, WANTED, job)?;
         Ok(held_out
             .map(|own| HeldOut { points: own.points.iter().map(|&i| places[i]).collect(), ..own }))

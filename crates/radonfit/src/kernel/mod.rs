@@ -13,16 +13,21 @@ mod dense;
 mod iterative;
 mod leave_out;
 mod line;
+mod low_degree;
 mod method;
+mod newton;
 mod posterior;
 mod problem;
+mod projection;
 mod rough;
+mod sharp;
 mod solver;
 
 use radonfit_numerics::Job;
 
-pub use bordered::solve_bordered;
+pub use bordered::Bordered;
 pub use choose_operator::{Pilot, choose_penalty};
+pub use low_degree::solve_low_degree;
 pub use posterior::Posterior;
 pub use problem::Problem;
 pub use rough::RoughInverse;

@@ -2,10 +2,12 @@
 
 use radonfit_numerics::Job;
 
+use super::newton::{Found, Newton};
 use super::problem::{DEFAULT_TOL, LeaveOut, Problem, scan_step};
+use super::sharp;
 use crate::inputs::Sample;
 use crate::loss::Terms;
-use crate::loss::interior::{Answer, Goal, Minimum, NOMINAL_LAM, Step, minimize};
+use crate::loss::interior::{Answer, Minimum, NOMINAL_LAM};
 use crate::model::Function;
 use crate::operator::Penalty;
 use crate::polynomial::Basis;
@@ -18,8 +20,19 @@ pub struct KernelSolver {
     basis: Basis,
     settings: Settings,
     fitted: Vec<f64>,
-    /// What solved the last least-squares problem.
-    method: &'static str,
+    dual: Option<sharp::Dual>,
+}
+
+/// A minimum of a loss other than the squared one.
+pub struct Outcome {
+    pub function: Function,
+    pub fitted: Vec<f64>,
+    /// The penalty times lam.
+    pub penalty: f64,
+    pub gap: f64,
+    pub violation: f64,
+    pub steps: usize,
+    pub solver: String,
 }
 
 impl KernelSolver {
@@ -31,58 +44,30 @@ impl KernelSolver {
             basis,
             settings,
             fitted: vec![0.0; sample.len()],
-            method: "",
+            dual: None,
         })
     }
 
-    fn minimize(
-        &mut self,
-        terms: &Terms,
-        lam: f64,
-        gap: f64,
-        job: &Job,
-    ) -> Result<Minimum<Function>> {
-        let goal = Goal { gap, lightest: (1e-3 * lam).clamp(1e-14, 1e-8), heaviest: 1e10 };
-        let minimum = minimize(
-            terms,
-            self.fitted.clone(),
-            goal,
-            job,
-            |Step { weights, targets, accuracy }| {
-                // An iterative solver's residual is relative to the weighted targets.
-                let size: f64 = weights
-                    .iter()
-                    .zip(&targets)
-                    .map(|(weight, target)| weight * target * target)
-                    .sum();
-                let settings = Settings {
-                    tol: Some((accuracy / size).sqrt().clamp(1e-11, 1e-3)),
-                    ..self.settings
-                };
-                let values = faer::Mat::from_fn(targets.len(), 1, |i, _| targets[i]);
-                let basis = self.basis.reweighted(weights);
-                let problem =
-                    Problem::new(&self.sample.points, basis, values, &self.penalty, settings, job)?;
-                let solution = problem.solve(lam, LeaveOut::None, &job.silent())?;
-                job.advance(0.05);
-                self.method = solution.method;
-                let residuals = problem.residuals(&solution);
-                let fitted: Vec<f64> =
-                    targets.iter().zip(residuals.col_as_slice(0)).map(|(y, r)| y - r).collect();
-                let coefficients = problem.in_given_order(&solution.coefficients);
-                let pull: Vec<f64> = coefficients.col(0).iter().map(|a| 2.0 * lam * a).collect();
-                let penalty = (radonfit_numerics::dense::dot(&pull, &fitted) / 2.0).max(0.0);
-                Ok(Answer {
-                    model: problem.into_function(solution),
-                    fitted,
-                    pull,
-                    penalty,
-                    slack: 0.0,
-                })
-            },
-        )?;
-        self.fitted.clone_from(&minimum.answer.fitted);
-        Ok(minimum)
+    fn minimize(&mut self, terms: &Terms, lam: f64, gap: f64, job: &Job) -> Result<Outcome> {
+        let Self { sample, penalty, basis, settings, dual, .. } = self;
+        let newton =
+            Newton { points: &sample.points, basis, terms, penalty, settings: *settings, lam };
+        let quick = match sharp::suits(newton, job) {
+            true => sharp::minimize(newton, dual, gap, job)?,
+            false => None,
+        };
+        let outcome = match quick {
+            Some(outcome) => outcome,
+            None => {
+                let Minimum { answer, gap, violation, steps, .. } =
+                    newton.minimize(self.fitted.clone(), None, gap, job)?;
+                let Answer { model: Found { function, method }, fitted, penalty, .. } = answer;
+                let solver = format!("{method}, in an interior-point method");
+                Outcome { function, fitted, penalty, gap, violation, steps, solver }
+            }
+        };
+        self.fitted.clone_from(&outcome.fitted);
+        Ok(outcome)
     }
 }
 
@@ -101,7 +86,7 @@ impl Solver for KernelSolver {
 
     fn follow(&mut self, lam: f64, job: &Job) -> Result<Function> {
         match self.sample.terms.clone() {
-            Some(terms) => Ok(self.minimize(&terms, lam, 0.02, job)?.answer.model),
+            Some(terms) => Ok(self.minimize(&terms, lam, 0.02, job)?.function),
             None => Ok(self.solve(lam, job)?.function),
         }
     }
@@ -125,12 +110,12 @@ impl Solver for KernelSolver {
             if lam == 0.0 { (terms.hardened(), NOMINAL_LAM) } else { (terms, lam) };
         let minimum = self.minimize(&terms, working, tol.min(1e-8), job)?;
         let report = Report {
-            solver: format!("{}, in an interior-point method", self.method),
+            solver: minimum.solver,
             iterations: minimum.steps,
             notes: Vec::from_iter(self.basis.note()),
             ..Report::of_gap(minimum.gap, terms.has_walls().then_some(minimum.violation), tol)
         };
-        let Answer { model: function, fitted, penalty, .. } = minimum.answer;
+        let Outcome { function, fitted, penalty, .. } = minimum;
         let (residuals, cost) = (self.sample.residuals(&fitted), vec![penalty / working]);
         Ok(Solved::new(lam, function, residuals, cost, report))
     }

@@ -57,10 +57,13 @@ struct Posterior<'a> {
     job: &'a Job,
 }
 
+pub fn is_one_block(points: usize) -> bool {
+    points <= BLOCK * 3 / 2
+}
+
 /// Equal blocks, of which there is one or an even number.
 fn blocks(points: &[usize]) -> impl ExactSizeIterator<Item = &[usize]> + Send {
-    let count =
-        if points.len() <= BLOCK * 3 / 2 { 1 } else { points.len().div_ceil(2 * BLOCK) * 2 };
+    let count = if is_one_block(points.len()) { 1 } else { points.len().div_ceil(2 * BLOCK) * 2 };
     points.chunks(points.len().div_ceil(count))
 }
 

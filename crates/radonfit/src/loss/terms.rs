@@ -189,6 +189,12 @@ impl Terms {
         forbidden.map(|k| (fitted[k.point] - k.kink.at).abs()).fold(0.0, f64::max)
     }
 
+    /// Whether the loss is piecewise linear, and finite.
+    pub fn is_sharp(&self) -> bool {
+        let is_corner = |kink: Kink| kink.rounding == 0.0 && (kink.right - kink.left).is_finite();
+        self.rows.is_empty() && self.kinks.iter().all(|k| is_corner(k.kink))
+    }
+
     /// Whether any value of `f` is forbidden.
     pub fn has_walls(&self) -> bool {
         self.kinks

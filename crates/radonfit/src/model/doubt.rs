@@ -14,6 +14,30 @@ use crate::{Error, Result, Table};
 /// the rest.
 const REMOTE: f64 = 2.0;
 
+/// The training points, and the distance from them beyond which a row is outside.
+pub struct Spacing {
+    tree: Tree,
+    reach: f64,
+}
+
+impl Spacing {
+    fn of(centers: &Points) -> Self {
+        let (tree, mut found) = (Tree::new(centers), Vec::new());
+        let gap = |i: usize| {
+            tree.nearest(centers.point(i), 2, u32::MAX, f64::INFINITY, &mut found);
+            (found.last().map_or(0.0, |other| other.square().sqrt()), 1.0)
+        };
+        let usual = quantile(scattered(centers.len(), 1000, 0).into_iter().map(gap), 0.99);
+        Self { reach: REMOTE * usual.unwrap_or(0.0), tree }
+    }
+}
+
+impl std::fmt::Debug for Spacing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Spacing").field("reach", &self.reach).finish_non_exhaustive()
+    }
+}
+
 impl Model {
     /// For each row and target, the least and the greatest of the values that a new observation
     /// takes with the probability `coverage`.
@@ -114,17 +138,11 @@ impl Model {
 
     pub(super) fn outside(&self, table: &Table, job: &Job) -> Result<Prediction> {
         let inputs = &self.0.inputs;
-        let spacing = self.0.remainder.centers(inputs.dim()).map(|centers| {
-            let (tree, mut found) = (Tree::new(&centers), Vec::new());
-            let gap = |i: usize| {
-                tree.nearest(centers.point(i), 2, u32::MAX, f64::INFINITY, &mut found);
-                (found.last().map_or(0.0, |other| other.square().sqrt()), 1.0)
-            };
-            let usual = quantile(scattered(centers.len(), 1000, 0).into_iter().map(gap), 0.99);
-            (tree, REMOTE * usual.unwrap_or(0.0))
+        let spacing = self.0.spacing.get_or_init(|| {
+            self.0.remainder.centers(inputs.dim()).map(|centers| Spacing::of(&centers).into())
         });
         let mut flags = self.by_points(table, 1, |points, out| {
-            let Some((tree, reach)) = &spacing else { return Ok(()) };
+            let Some(Spacing { tree, reach }) = spacing.as_deref() else { return Ok(()) };
             Ok(job.for_each(chunks(out.len(), 256).zip(out.chunks_mut(256)), |(rows, out)| {
                 rows.zip(out)
                     .for_each(|(i, out)| *out = f64::from(!tree.reaches(points.point(i), *reach)));

@@ -100,7 +100,9 @@ impl Model {
                 job::run(f64::MAX, n_threads, watcher, |job| self.deviations(table, job))?
             }
             Quantity::Outside => {
-                job::run(f64::MAX, n_threads, watcher, |job| self.outside(table, job))?
+                let is_quick = self.0.spacing.get().is_some() && table.rows() <= 256;
+                let operations = if is_quick { 0.0 } else { f64::MAX };
+                job::run(operations, n_threads, watcher, |job| self.outside(table, job))?
             }
             _ => self.differentiate(table, quantity, n_threads, watcher)?,
         };

@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 
 use faer::{ColRef, Mat, MatRef};
-use radonfit_numerics::dense::{chunks, column, dot, norm, product, row_blocks};
+use radonfit_numerics::dense::{chunks, column, dot, flatten, norm, row_blocks};
 use radonfit_numerics::multipole::Multipole;
-use radonfit_numerics::pairs::{GROUP, Sources};
+use radonfit_numerics::pairs::{RUN, Sources};
 use radonfit_numerics::radial::Radial;
 use radonfit_numerics::{Job, Points, Stopped};
 use serde::{Deserialize, Serialize};
@@ -25,20 +25,23 @@ pub struct KernelSum {
     accuracy: f64,
     #[serde(skip)]
     sources: OnceLock<Sources>,
+    /// `ψ` and `χ` of [`Self::add_derivatives`].
+    #[serde(skip)]
+    derivatives: OnceLock<[Radial; 2]>,
 }
 
 impl KernelSum {
     /// `coefficients` go with the kernel at the scale at which solvers see it.
     pub fn new(penalty: Penalty, centers: &Points, coefficients: &Mat<f64>, residual: f64) -> Self {
-        let columns = (0..coefficients.ncols()).map(|k| coefficients.col_as_slice(k));
         let scale = penalty.kernel_scale();
         Self {
             penalty,
             len: centers.len(),
             centers: centers.coordinates().to_vec(),
-            coefficients: columns.flatten().map(|a| a * scale).collect(),
+            coefficients: flatten((coefficients * scale).as_ref()),
             accuracy: (residual / 10.0).clamp(1e-11, 1e-7),
             sources: OnceLock::new(),
+            derivatives: OnceLock::new(),
         }
     }
 
@@ -190,57 +193,51 @@ impl KernelSum {
         hessian: bool,
         result: &mut Mat<f64>,
     ) {
-        let (dim, psi) = (points.dim(), self.penalty.radial(1.0).derivative());
-        let chi = psi.derivative();
-        for centers in chunks(self.len, 16 * GROUP) {
-            let mut differences = Mat::zeros(centers.len(), dim);
-            let mut scaled = differences.clone();
-            let mut psis = Mat::zeros(centers.len(), 1);
-            let mut chis = psis.clone();
-            for i in 0..points.len() {
-                sources.differences(centers.start, points.point(i), &mut differences);
-                sources.fill(&psi, centers.start, points.point(i), psis.as_mut());
+        let (dim, [psi, chi]) = (points.dim(), self.derivatives());
+        let width = if hessian { dim * dim } else { dim };
+        let (mut psis, mut chis) = (Mat::zeros(RUN, 1), Mat::zeros(RUN, usize::from(hessian)));
+        let mut sums = vec![0.0; result.ncols()];
+        for i in 0..points.len() {
+            let (point, mut is_singular) = (points.point(i), false);
+            sums.fill(0.0);
+            for run in chunks(self.len, RUN) {
+                sources.fill(psi, run.start, point, psis.get_mut(..run.len(), ..));
+                let psis = &psis.col_as_slice(0)[..run.len()];
                 if hessian {
-                    sources.fill(&chi, centers.start, points.point(i), chis.as_mut());
+                    sources.fill(chi, run.start, point, chis.get_mut(..run.len(), ..));
+                    // `fill` gives exactly 0 at a centre, and an unbounded ψ hardly anywhere else.
+                    let is_center = |m: usize| self.centers[m * dim..][..dim] == *point;
+                    is_singular |=
+                        !psi.is_bounded() && psis.contains(&0.0) && run.clone().any(is_center);
                 }
-                // `fill` gives exactly 0 at a centre, and an unbounded ψ hardly anywhere else.
-                let at_center =
-                    |m: usize| psis[(m, 0)] == 0.0 && differences.row(m).norm_max() == 0.0;
-                let singular = hessian && !psi.is_bounded() && (0..centers.len()).any(at_center);
-                for (k, coefficients) in self.coefficients.chunks_exact(self.len).enumerate() {
-                    let a = &coefficients[centers.clone()];
-                    if !hessian {
-                        multiply(scaled.col_as_slice_mut(0), a, psis.col_as_slice(0));
-                        for axis in 0..dim {
-                            result[(i, k * dim + axis)] +=
-                                dot(scaled.col_as_slice(0), differences.col_as_slice(axis));
-                        }
-                        continue;
+                for (a, sums) in self.coefficients.chunks(self.len).zip(sums.chunks_mut(width)) {
+                    let a = &a[run.clone()];
+                    let values = if hessian { chis.col_as_slice(0) } else { psis };
+                    sources.add_moments(run.start, point, [a, values], hessian, sums);
+                    if hessian {
+                        let diagonal = dot(a, psis);
+                        sums.iter_mut().step_by(dim + 1).for_each(|sum| *sum += diagonal);
                     }
-                    let weighted: Vec<f64> =
-                        a.iter().zip(chis.col_as_slice(0)).map(|(a, c)| a * c).collect();
-                    for axis in 0..dim {
-                        multiply(
-                            scaled.col_as_slice_mut(axis),
-                            &weighted,
-                            differences.col_as_slice(axis),
-                        );
-                    }
-                    let mut block = product(scaled.transpose(), differences.as_ref());
-                    let diagonal = dot(a, psis.col_as_slice(0));
-                    (0..dim).for_each(|axis| block[(axis, axis)] += diagonal);
-                    for entry in 0..dim * dim {
-                        let (row, column) = (entry / dim, entry % dim);
-                        let value = block[(row.max(column), row.min(column))];
-                        result[(i, k * dim * dim + entry)] +=
-                            if singular { f64::NAN } else { value };
+                }
+            }
+            for (k, sums) in sums.chunks(width).enumerate() {
+                for row in 0..width / dim {
+                    for column in 0..dim {
+                        let lower = row.max(column) * dim + row.min(column);
+                        let sum = sums[if hessian { lower } else { column }];
+                        result[(i, k * width + row * dim + column)] +=
+                            if is_singular { f64::NAN } else { sum };
                     }
                 }
             }
         }
     }
-}
 
-fn multiply(products: &mut [f64], left: &[f64], right: &[f64]) {
-    products.iter_mut().zip(left.iter().zip(right)).for_each(|(product, (l, r))| *product = l * r);
+    fn derivatives(&self) -> &[Radial; 2] {
+        self.derivatives.get_or_init(|| {
+            let psi = self.penalty.radial(1.0).derivative();
+            let chi = psi.derivative();
+            [psi, chi]
+        })
+    }
 }

@@ -9,7 +9,7 @@ use radonfit_numerics::{Job, Points};
 use serde::{Deserialize, Serialize};
 
 use crate::inputs::Sample;
-use crate::kernel::solve_bordered;
+use crate::kernel::Bordered;
 use crate::operator::Penalty;
 use crate::polynomial::MAX_ORDER;
 
@@ -79,9 +79,13 @@ impl Local {
             let sample = Sample::squared(centers.select(near), vec![1.0; near.len()], values);
             let ridges: Vec<f64> = near.iter().map(|&m| self.ridges[m]).collect();
             let part = match (!near.is_empty())
-                .then(|| solve_bordered(&sample, &ridges, &penalty, &job))
+                .then(|| Bordered::solve(&sample, &ridges, &penalty, &job))
             {
-                Some(Ok((function, _))) => function.derivatives(&points.select(&rows), order, &job),
+                Some(Ok(solution)) => solution.function(&sample.points, &penalty).derivatives(
+                    &points.select(&rows),
+                    order,
+                    &job,
+                ),
                 _ => Mat::full(rows.len(), result.ncols(), f64::NAN),
             };
             for (place, &i) in rows.iter().enumerate() {

@@ -13,6 +13,8 @@ pub mod profiles;
 mod ridge_sum;
 mod spline;
 
+use std::sync::{Arc, OnceLock};
+
 use radonfit_numerics::Points;
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +56,8 @@ pub(crate) struct Parts {
     pub bands: Vec<Band>,
     #[serde(default)]
     pub posterior: Option<Posterior>,
+    #[serde(skip)]
+    pub spacing: OnceLock<Option<Arc<doubt::Spacing>>>,
 }
 
 impl TryFrom<Parts> for Model {

@@ -3,9 +3,10 @@
 use faer::{Mat, MatRef};
 use radonfit_numerics::Points;
 use radonfit_numerics::dense::columns;
+use radonfit_numerics::elementary::ramp;
 use serde::{Deserialize, Serialize};
 
-use super::ridge_sum::add_ridges;
+use super::ridge_sum::RidgeSum;
 use crate::Activation;
 use crate::inputs::Scaling;
 use crate::operator::Penalty;
@@ -79,17 +80,10 @@ impl Network {
         if is_relu && order == 2 {
             return;
         }
-        let outer = self.outer() * stretch.powi(order as i32);
-        add_ridges(points, directions, outer.as_ref(), order, result, |k, projections| {
-            let (offset, each) = (self.offsets[k], projections.iter_mut());
-            match (is_relu, order) {
-                (true, 0) => each.for_each(|u| *u = if *u > offset { *u - offset } else { 0.0 }),
-                (true, _) => each.for_each(|u| *u = if *u > offset { 1.0 } else { 0.0 }),
-                (false, _) => {
-                    each.for_each(|u| *u = (*u - offset) * stretch);
-                    self.penalty.activation().differentiate(order, projections);
-                }
-            }
+        let sum = RidgeSum { directions, offsets: &self.offsets, outer: self.outer(), stretch };
+        sum.add(points, order, result, |_, arguments| match is_relu {
+            true => ramp(arguments, order == 1),
+            false => self.penalty.activation().differentiate(order, arguments),
         });
     }
 

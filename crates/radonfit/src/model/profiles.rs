@@ -8,7 +8,7 @@ use radonfit_numerics::Points;
 use radonfit_numerics::cubics::{Cells, cell_polynomial};
 use serde::{Deserialize, Serialize};
 
-use super::ridge_sum::add_ridges;
+use super::ridge_sum::RidgeSum;
 use super::taylor;
 use crate::radon::SampledDensity;
 
@@ -55,36 +55,27 @@ impl Profiles {
         let directions = MatRef::from_row_major_slice(&self.directions, self.len(), points.dim());
         let (middle, reach) = ((self.splines as f64 - 4.0) / 2.0, self.even().min(self.last()));
         let mut cells = Cells::new(self.splines);
-        add_ridges(
-            points,
-            directions,
-            Mat::ones(self.len(), 1).as_ref(),
-            order,
-            result,
-            |j, places| {
-                let coefficients = &self.coefficients[j * self.splines..][..self.splines];
-                places.iter_mut().for_each(|place| *place -= self.offsets[j]);
-                // Converting a whole profile does not repay a few points.
-                if 16 * places.len() < self.splines {
-                    places
-                        .iter_mut()
-                        .for_each(|place| *place = self.at(coefficients, *place, order));
-                    return;
-                }
-                let mut outside = Vec::new();
-                if ColRef::from_slice(places).norm_max() > reach {
-                    outside.extend(
-                        places.iter().copied().enumerate().filter(|(_, place)| place.abs() > reach),
-                    );
-                }
-                places.iter_mut().for_each(|place| *place += middle);
-                cells.set(coefficients, order);
-                cells.evaluate(places);
-                outside
-                    .into_iter()
-                    .for_each(|(i, place)| places[i] = self.at(coefficients, place, order));
-            },
-        );
+        let ones = Mat::ones(self.len(), 1);
+        let sum =
+            RidgeSum { directions, offsets: &self.offsets, outer: ones.as_ref(), stretch: 1.0 };
+        sum.add(points, order, result, |j, places| {
+            let coefficients = &self.coefficients[j * self.splines..][..self.splines];
+            // Converting a whole profile does not repay a few points.
+            if 16 * places.len() < self.splines {
+                places.iter_mut().for_each(|place| *place = self.at(coefficients, *place, order));
+                return;
+            }
+            let mut outside = Vec::new();
+            if ColRef::from_slice(places).norm_max() > reach {
+                let all = places.iter().copied().enumerate();
+                outside.extend(all.filter(|(_, place)| place.abs() > reach));
+            }
+            cells.set(coefficients, order);
+            cells.evaluate(places, middle);
+            for (i, place) in outside {
+                places[i] = self.at(coefficients, place, order);
+            }
+        });
     }
 
     /// How many knots from the middle the even spacing ends, and where the last cell ends.
@@ -98,11 +89,14 @@ impl Profiles {
 
     /// A derivative of one profile at any place.
     pub(super) fn at(&self, coefficients: &[f64], place: f64, order: usize) -> f64 {
-        let end = knot(self.last(), self.even());
+        // Most places lie among the even knots, which need no logarithm.
+        let is_even = place.abs() <= self.even().min(self.last());
+        let end = if is_even { f64::MAX } else { knot(self.last(), self.even()) };
         let inside = place.max(-end).min(end);
         let beyond = ((inside.abs() - self.even()).max(0.0) / GROWTH).copysign(place);
-        let position = inside + GROWTH * (beyond.asinh() - beyond) + self.last() - 0.5;
-        let cell = (position.round().max(0.0) as usize).min(self.splines - 4);
+        let shrinkage = if is_even { 0.0 } else { GROWTH * (beyond.asinh() - beyond) };
+        let position = inside + shrinkage + self.last() - 0.5;
+        let cell = ((position + 0.5) as usize).min(self.splines - 4);
         let (x, [a, b, c, d]) = (position - cell as f64, cell_polynomial(&coefficients[cell..]));
         let (slope, bend) = (b + x * (2.0 * c + 3.0 * x * d), 2.0 * c + 6.0 * x * d);
         let rate = (1.0 + beyond * beyond).sqrt().recip();

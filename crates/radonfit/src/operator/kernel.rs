@@ -1,13 +1,12 @@
 //! The kernel of `‖L_R f‖²`: the mean over the sphere of the inverse transform of `1/L̂²`.
 
 use std::f64::consts::{LN_2, PI};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use libm::lgamma;
 use radonfit_numerics::piecewise::Piecewise;
 use radonfit_numerics::radial::Radial;
 
-use super::catalogue::QUADRICS;
 use super::{Kind, Operator};
 use crate::Result;
 
@@ -38,27 +37,17 @@ impl Kernel {
             let table = Piecewise::new(at_zero, operator.growth() - 0.5, |s| mean.at(s.sqrt()));
             Shape::Table(Arc::new(table.with_value_at_zero(at_zero)))
         };
+        let smooth = |at_zero: f64, change: &dyn Fn(f64) -> f64| {
+            Shape::Table(Piecewise::new(at_zero, f64::INFINITY, change).into())
+        };
         let power = |exponent: f64| Shape::Power(Radial::polyharmonic(exponent).accelerated());
         let (shape, ln_factor) = match operator.0 {
             Kind::Laplacian(order) => (power(2.0 * order - 1.0), ln_power_factor(order, d)),
             Kind::Shaped { .. } => (table(dim), 0.0),
-            Kind::Gaussian => {
-                static TABLE: OnceLock<Arc<Piecewise>> = OnceLock::new();
-                let table = TABLE.get_or_init(|| {
-                    Piecewise::new(1.0, f64::INFINITY, |s| (-s / 4.0).exp_m1()).into()
-                });
-                (Shape::Table(table.clone()), ln_gaussian)
-            }
+            Kind::Gaussian => (smooth(1.0, &|s| (-s / 4.0).exp_m1()), ln_gaussian),
             Kind::Quadric(power) => {
-                static TABLES: [OnceLock<Arc<Piecewise>>; QUADRICS.len()] =
-                    [const { OnceLock::new() }; _];
-                let (sign, index) =
-                    (-power.signum(), QUADRICS.iter().position(|own| own.1 == power).unwrap_or(0));
-                let table = || {
-                    Piecewise::new(sign, f64::INFINITY, |s| sign * (power * s.ln_1p()).exp_m1())
-                        .into()
-                };
-                (Shape::Table(TABLES[index].get_or_init(table).clone()), 0.0)
+                let sign = -power.signum();
+                (smooth(sign, &|s| sign * (power * s.ln_1p()).exp_m1()), 0.0)
             }
             // In any dimension, a multiple of that on a line.
             Kind::Matern(nu) => (

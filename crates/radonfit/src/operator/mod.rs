@@ -7,6 +7,7 @@ mod catalogue;
 mod custom;
 mod kernel;
 mod penalty;
+mod recent;
 mod text;
 
 use std::sync::Arc;

@@ -8,6 +8,7 @@ use radonfit_numerics::symmetric::Symmetric;
 use serde::{Deserialize, Serialize};
 
 use super::kernel::Kernel;
+use super::recent::Recent;
 use super::{Activation, Kind, Operator};
 use crate::inputs::Sample;
 use crate::{Parity, Result};
@@ -60,6 +61,11 @@ impl Penalty {
         Self { null_order: self.operator.null_order(), ..self.clone() }
     }
 
+    /// Whether the kernel is positive definite among coefficients that are orthogonal to the polynomials.
+    pub fn is_definite(&self) -> bool {
+        self.null_order >= self.operator.null_order()
+    }
+
     pub fn with_length(&self, length: f64) -> Self {
         Self { length, ..self.clone() }
     }
@@ -86,7 +92,8 @@ impl Penalty {
     }
 
     fn kernel(&self) -> &Kernel {
-        self.tables.0.get_or_init(|| Kernel::new(&self.operator, self.dim))
+        static KERNELS: Recent<usize, Kernel> = Recent::new();
+        self.tables.0.get_or_init(|| KERNELS.get(&self.operator, self.dim, Kernel::new))
     }
 
     /// The kernel's shape as model files define it, times `scale` unless it is a power.
@@ -106,7 +113,8 @@ impl Penalty {
 
     /// The activation at length 1.
     pub fn activation(&self) -> &Activation {
-        self.tables.1.get_or_init(|| Activation::new(&self.operator, self.odd))
+        static ACTIVATIONS: Recent<bool, Activation> = Recent::new();
+        self.tables.1.get_or_init(|| ACTIVATIONS.get(&self.operator, self.odd, Activation::new))
     }
 
     /// The factor by which solvers multiply `σ(u / length)`. It gives the slopes of a ReLU.

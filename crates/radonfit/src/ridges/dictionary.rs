@@ -162,7 +162,7 @@ impl Dictionary {
                 for rows in chunks(values.len(), TILE) {
                     let mut positions = self.positions(rows.clone(), batch.clone());
                     for j in 0..batch.len() {
-                        profiles[j].evaluate(positions.col_as_slice_mut(j));
+                        profiles[j].evaluate(positions.col_as_slice_mut(j), 0.0);
                         add_scaled(&mut values[rows.clone()], 1.0, positions.col_as_slice(j));
                     }
                 }

@@ -10,7 +10,7 @@ use radonfit_numerics::multipole::MAX_DIM;
 use super::penalty::MARGIN;
 use crate::inputs::{Prepared, Stretch, prepare};
 use crate::kernel::Pilot;
-use crate::learn::{FEWEST, Learner};
+use crate::learn::{FEWEST, Learner, is_one_block};
 use crate::{Choice, Dataset, Lam, Options, Result, Scale};
 
 /// Spreads that differ less make no difference, and those that differ more are in other units.
@@ -95,14 +95,20 @@ fn compare(
     let mut rivals = Vec::from_iter(
         equal.map(|equal| (Scale::None, 1.0 + MARGIN / 3.0, equal, operator.clone())),
     );
-    let mut learners = Vec::new();
-    for &(scale, doubt) in doubts {
-        let learner = Learner::new(standard, scale == Scale::Warped, options.random_state, job)?;
+    // One block of points gives a learner no work to share.
+    let side_by_side = doubts.len() > 1 && is_one_block(standard.sample.len());
+    let (outer, inner) =
+        if side_by_side { (job.clone(), job.serial()) } else { (job.serial(), job.clone()) };
+    job.stage("learning the scales");
+    let learners = outer.map(doubts.iter(), |&(scale, _)| {
+        Ok((scale, Learner::new(standard, scale == Scale::Warped, options.random_state, &inner)?))
+    })?;
+    let learners = learners.into_iter().collect::<Result<Vec<_>>>()?;
+    for (&(scale, doubt), (_, learner)) in doubts.iter().zip(&learners) {
         let (stretches, suggested) = learner.outcome(standard);
         let penalties =
             [operator.clone()].into_iter().chain((!pilot.is_cut_out()).then_some(suggested));
         rivals.extend(penalties.map(|penalty| (scale, doubt, stretches.clone(), penalty)));
-        learners.push((scale, learner));
     }
     job.stage("choosing the scales");
     let errors = job.map(rivals.iter(), |(scale, doubt, stretches, penalty)| {

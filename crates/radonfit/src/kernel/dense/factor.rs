@@ -57,10 +57,13 @@ impl Assembly<'_> {
     }
 
     fn fill(&self, row: usize, column: usize, right: &Mat<f64>, mut block: MatMut<'_, f64>) {
-        let (System { sources, radial, .. }, points) = (self.system, &self.problem.points);
+        let (System { sources, radial, stored, .. }, points) = (self.system, &self.problem.points);
         let (height, width) = block.shape();
         let targets = &points.coordinates()[column * points.dim()..][..width * points.dim()];
-        sources.fill(radial, row, targets, block.rb_mut());
+        match stored {
+            Some(stored) => block.copy_from(stored.submatrix(row, column, height, width)),
+            None => sources.fill(radial, row, targets, block.rb_mut()),
+        }
         for i in row.max(column)..(row + height).min(column + width) {
             block[(i - row, i - column)] += self.ridges[i];
         }

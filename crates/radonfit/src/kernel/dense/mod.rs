@@ -5,7 +5,7 @@
 //!    the system for `z` is positive definite (Beatson, Light and Billings, 2001).
 //! 2. **Coarse points.** A few well-spread points are eliminated in double precision. They carry
 //!    the large eigenvalues, so what remains can be factorised in single precision.
-//! 3. **Refinement.** Residuals in double precision, from the sums that prediction uses, bring
+//! 3. **Refinement.** Residuals in double precision, from the kernel values that prediction uses, bring
 //!    the solution to full accuracy. If they do not, all is done again in double precision.
 
 mod factor;
@@ -33,10 +33,15 @@ use crate::polynomial::Basis;
 use crate::{Error, Result};
 use factor::Precision;
 
+/// Up to this many points, kernel values would take much of the time of each solve, so they are kept.
+const MOST_STORED: usize = 800;
+
 /// The parts of the dense system that do not depend on lam.
 pub struct System {
     radial: Radial,
     sources: Sources,
+    /// The kernel between all points, if they are few.
+    stored: Option<Mat<f64>>,
     /// `H`: a row for each free point and a column for each anchor.
     lagrange: Mat<f64>,
     /// The kernel between every point and the anchors.
@@ -55,7 +60,8 @@ pub fn require_memory<T: Real>(
     budget: Budget,
     job: &Job,
 ) -> Result<()> {
-    let columns = (len / 10).min(order::MOST_COARSE) + 48 * outputs + 100;
+    let stored = if len <= MOST_STORED { len } else { 0 };
+    let columns = (len / 10).min(order::MOST_COARSE) + stored + 48 * outputs + 100;
     let bytes = Cholesky::<T>::bytes(len, job.threads()) + 8.0 * len as f64 * columns as f64;
     budget.require(bytes, || format!("the direct solver on {len} points"))
 }
@@ -77,6 +83,8 @@ impl System {
         sources.fill(&radial, 0, &points.coordinates()[free * points.dim()..], to_anchors.as_mut());
         let Order { coarse, sampled, .. } = *order;
         Self {
+            stored: (points.len() <= MOST_STORED)
+                .then(|| sources.among(&radial, points.coordinates())),
             radial,
             sources,
             lagrange,

@@ -63,6 +63,9 @@ fn farthest_points(
     count: usize,
     job: &Job,
 ) -> Result<Vec<usize>> {
+    if count == 0 {
+        return Ok(Vec::new());
+    }
     let sources = Sources::new(points.coordinates(), points.dim());
     let mut gaps: Vec<f64> =
         taken.iter().map(|&taken| if taken { -1.0 } else { f64::MAX }).collect();

@@ -1,10 +1,10 @@
 //! Iterative refinement, accelerated by minimising the residual over the corrections so far.
 //!
-//! Every residual is that of a whole iterate, by the sums that prediction uses, so the one that
-//! is reported is the model's own.
+//! Every residual is that of a whole iterate, by the kernel values that prediction uses, so the
+//! one that is reported is the model's own.
 
 use faer::{Mat, MatMut};
-use radonfit_numerics::dense::{add_scaled, dot, row_blocks};
+use radonfit_numerics::dense::{add_scaled, dot, product};
 use radonfit_numerics::{Job, Stopped};
 
 use super::{Factor, System};
@@ -89,20 +89,14 @@ fn subtract_system(
     problem: &Problem,
     lam: f64,
     a: &Mat<f64>,
-    target: MatMut<'_, f64>,
+    mut target: MatMut<'_, f64>,
     job: &Job,
 ) -> Result<(), Stopped> {
-    let (coordinates, dim) = (problem.points.coordinates(), problem.points.dim());
-    job.for_each(row_blocks(target, 128), |(rows, mut block)| {
-        block -= system.sources.sums(
-            &system.radial,
-            a.as_ref(),
-            &coordinates[rows.start * dim..rows.end * dim],
-        );
-        for k in 0..a.ncols() {
-            for i in rows.clone() {
-                block[(i - rows.start, k)] -= lam / problem.stiffness()[i] * a[(i, k)];
-            }
-        }
-    })
+    let coordinates = problem.points.coordinates();
+    target -= match &system.stored {
+        Some(stored) => product(stored.as_ref(), a.as_ref()),
+        None => system.sources.shared_sums(&system.radial, a.as_ref(), coordinates, job)?,
+    };
+    target -= Mat::from_fn(a.nrows(), a.ncols(), |i, k| lam / problem.stiffness()[i] * a[(i, k)]);
+    Ok(())
 }

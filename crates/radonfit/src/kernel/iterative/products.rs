@@ -1,7 +1,6 @@
 //! Products with the kernel matrix.
 
 use faer::Mat;
-use radonfit_numerics::dense::row_blocks;
 use radonfit_numerics::multipole::{MAX_DIM, Multipole};
 use radonfit_numerics::pairs::Sources;
 use radonfit_numerics::radial::Radial;
@@ -80,14 +79,6 @@ impl<'a> Products<'a> {
 
     /// The sums at any points, one term at a time.
     pub fn direct(&self, a: &Mat<f64>, targets: &Points, job: &Job) -> Result<Mat<f64>, Stopped> {
-        let (mut sums, dim) = (Mat::zeros(targets.len(), a.ncols()), targets.dim());
-        job.for_each(row_blocks(sums.as_mut(), 32), |(rows, mut block)| {
-            block += self.sources.sums(
-                self.radial,
-                a.as_ref(),
-                &targets.coordinates()[rows.start * dim..rows.end * dim],
-            );
-        })?;
-        Ok(sums)
+        self.sources.shared_sums(self.radial, a.as_ref(), targets.coordinates(), job)
     }
 }
