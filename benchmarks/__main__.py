@@ -9,6 +9,7 @@ from . import (
     accuracy,
     centers,
     classes,
+    commands,
     direct,
     interpolator,
     large,
@@ -22,6 +23,7 @@ from . import (
 
 SUITES = {
     "sweep": sweep.run,
+    "commands": commands.run,
     "direct": direct.run,
     "large": large.run,
     "network": network.run,

@@ -225,8 +225,7 @@ def test_a_public_name_is_documented(name):
     parameters = set(inspect.signature(value).parameters) - {"self"}
     if last in ("Density", "Spikes"):
         assert entries(value, "Attributes") == parameters
-    elif last != "Polynomial" and ".RBFInterpolator." not in name:
-        # Users make no polynomial, and the interpolator's methods give their shapes in a line.
+    elif last != "Polynomial":  # users make none
         assert entries(value, "Parameters") == parameters
 
 

@@ -119,6 +119,26 @@ def test_tables_with_no_header(save, command, tmp_path):
     assert_allclose(load(tmp_path / "model").predict(X), RadonRegressor().fit(X, y).predict(X))
 
 
+@pytest.mark.parametrize("ending", ["parquet", "npy"])
+def test_threads_read_every_cell_of_a_long_binary_file(ending, command, tmp_path):
+    X = np.random.default_rng(0).normal(size=(150_000, 4))
+    model = RadonRegressor(operator="cubic", lam=1).fit(X[:50], X[:50] @ [1, 2, 3, 4])
+    model.save(tmp_path / "model")
+    np.save(tmp_path / "long.npy", X)
+    table = pd.DataFrame(X).add_prefix("x")
+    table.to_parquet(tmp_path / "long.parquet", data_page_size=4096, use_dictionary=False)
+    printed = command("predict", "model", f"long.{ending}", "--json").stdout
+    assert_allclose(json.loads(printed)["prediction"], X @ [1, 2, 3, 4], atol=1e-10)
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">f4", "i1", ">i2", "<i4", "i8", "u1", ">u4", "?"])
+def test_arrays_of_every_type(dtype, command, tmp_path):
+    RadonRegressor(operator="cubic", lam=1).fit(np.eye(3)[:, :2], [1, 2, 0]).save(tmp_path / "m")
+    X = np.array([[0, 1], [-3, 100], [7, 0]]).astype(dtype)
+    printed = command("predict", "m", "-", "--json", input=binary(lambda to: np.save(to, X))).stdout
+    assert_allclose(json.loads(printed)["prediction"], X.astype(float) @ [1, 2], atol=1e-9)
+
+
 def test_a_model_from_a_data_frame_reads_its_files(command, tmp_path):
     inputs = TABLE.drop(columns="strength")
     model = RadonRegressor(missing="impute", lam=1).fit(inputs, TABLE["strength"])

@@ -56,6 +56,20 @@ def test_every_argument_gives_scipys_numbers(kernel, dim):
                 assert_allclose(RBFInterpolator(*given)(x), expected, atol=limit, rtol=0)
 
 
+@pytest.mark.filterwarnings("ignore:`degree` should not be below")
+@pytest.mark.parametrize("kernel", [*POWERS, "multiquadric"])
+@pytest.mark.parametrize("n", [299, 420])
+def test_the_solvers_for_few_and_for_more_points_give_scipys_numbers(kernel, n):
+    y, d, x = problem(n, 3)
+    d, ridges = np.c_[d, d**2], np.random.default_rng(1).random(n)
+    for degree in [None, -1, 0, 1]:
+        for smoothing in [0, 0.3, ridges, ridges * (ridges > 0.3)]:
+            given = (y, d, None, smoothing, kernel, 1.5, degree)
+            expected = SciPy(*given)(x)
+            limit = 1e-7 * np.abs(expected).max()
+            assert_allclose(RBFInterpolator(*given)(x), expected, atol=limit, rtol=0)
+
+
 @pytest.mark.parametrize("neighbors", [None, 25])
 def test_tensors_of_complex_values_and_their_derivatives(neighbors):
     y, d, x = problem(80, 2)

@@ -121,7 +121,7 @@ def picture(rows: int) -> Case:
     frame(X, y).write_csv("table.csv")
 
     def scatter() -> None:
-        figure = Figure()
+        figure = Figure(figsize=(4.2, 3.2), dpi=200)
         figure.subplots().scatter(y, fitted("p = 1").predict(X), s=4)
         figure.savefig("peer.png")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from functools import cached_property
 from itertools import combinations_with_replacement
 from os import PathLike
 from typing import Any
@@ -69,14 +70,14 @@ class RBFInterpolator:
         epsilon: float | None = None,
         degree: int | None = None,
     ) -> None:
-        self.y, values = _matrix(y, "y"), np.asarray(d)
+        self.y, values = _matrix(y, "y"), _unmasked(d)
         count = len(self.y)
         if values.shape[:1] != (count,):
             raise ValueError(f"Expected the first axis of `d` to have length {count}.")
         self.d_shape: tuple[int, ...] = values.shape[1:]
         self.d_dtype: type[Any] = np.complex128 if values.dtype.kind == "c" else np.float64
-        flat = _plain(d, self.d_dtype).reshape(count, math.prod(self.d_shape))
-        self.d: NDArray[np.float64] = flat.view(np.float64)
+        flat = _plain(values, self.d_dtype).reshape(count, math.prod(self.d_shape))
+        self.d: NDArray[np.float64] = flat if self.d_dtype is np.float64 else flat.view(np.float64)
         ridges = _ridges(smoothing, count)
         self.kernel = kernel.lower()
         self.epsilon, self._degree = _settle(self.kernel, epsilon, degree)
@@ -95,8 +96,7 @@ class RBFInterpolator:
             )
         except ValueError as error:
             raise self._explained(error) from None
-        self.smoothing: NDArray[np.float64] = np.empty(count)
-        self.smoothing[:] = chosen if ridges is None else ridges
+        self._ridges = chosen if ridges is None else ridges
         if not self._model.converged():
             from sklearn.exceptions import ConvergenceWarning
 
@@ -107,20 +107,57 @@ class RBFInterpolator:
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
     def __call__(self, x: ArrayLike) -> NDArray[Any]:
-        """Return the values at points of shape (n, n_dims), in an array of shape (n, ...)."""
+        """Return the values at some points.
+
+        Parameters
+        ----------
+        x : array-like of shape (n, n_dims)
+
+        Returns
+        -------
+        ndarray of shape (n, ...)
+        """
         return self._evaluate(x, "value", ())
 
     def gradient(self, x: ArrayLike) -> NDArray[Any]:
-        """Return the derivatives, in an array of shape (n, ..., n_dims)."""
+        """Return the derivatives at some points.
+
+        Parameters
+        ----------
+        x : array-like of shape (n, n_dims)
+
+        Returns
+        -------
+        ndarray of shape (n, ..., n_dims)
+        """
         return self._evaluate(x, "gradient", self.y.shape[1:])
 
     def hessian(self, x: ArrayLike) -> NDArray[Any]:
-        """Return the second derivatives, in an array of shape (n, ..., n_dims, n_dims)."""
+        """Return the second derivatives at some points.
+
+        Parameters
+        ----------
+        x : array-like of shape (n, n_dims)
+
+        Returns
+        -------
+        ndarray of shape (n, ..., n_dims, n_dims)
+        """
         return self._evaluate(x, "hessian", self.y.shape[1:] * 2)
 
     def to_onnx(self, path: str | PathLike[str]) -> None:
-        """Write an ONNX file, whose matrix ``prediction`` has the columns of ``d``."""
+        """Write an ONNX file, whose matrix ``prediction`` has the columns of ``d``.
+
+        Parameters
+        ----------
+        path : str or path-like
+        """
         self._model.to_onnx(path)
+
+    @cached_property
+    def smoothing(self) -> NDArray[np.float64]:
+        """What was added to the diagonal of the kernel matrix, for each point."""
+        return np.full(len(self.y), self._ridges)
 
     @property
     def powers(self) -> NDArray[np.int_]:
@@ -167,11 +204,16 @@ class RBFInterpolator:
         return values.reshape(len(points), *self.d_shape, *axes)
 
 
+def _unmasked(values: ArrayLike) -> NDArray[Any]:
+    if type(values) is np.ndarray:
+        return values
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(values.mask, np.nan, values.data)
+    return np.asarray(values)
+
+
 def _plain(values: ArrayLike, dtype: type[Any]) -> NDArray[Any]:
-    # NumPy imports its masked arrays only when they are first named.
-    if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
-        values = np.where(values.mask, np.nan, values.data)
-    array = np.asarray(values, dtype=dtype, order="C")
+    array = np.asarray(_unmasked(values), dtype=dtype, order="C")
     return array if array.flags.aligned else array.copy()
 
 
@@ -182,12 +224,14 @@ def _matrix(values: ArrayLike, name: str) -> NDArray[np.float64]:
     return matrix
 
 
-def _ridges(smoothing: ArrayLike | str, count: int) -> NDArray[np.float64] | None:
+def _ridges(smoothing: ArrayLike | str, count: int) -> NDArray[np.float64] | float | None:
+    if isinstance(smoothing, float):
+        return smoothing
     if isinstance(smoothing, str):
         if smoothing == "auto":
             return None
     elif (ridges := _plain(smoothing, np.float64)).shape in ((), (count,)):
-        return ridges.reshape(-1)
+        return ridges.flatten()
     raise ValueError(f'Expected `smoothing` to be a scalar or have shape ({count},), or "auto".')
 
 

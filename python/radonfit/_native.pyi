@@ -56,7 +56,7 @@ def fit_path(
 def fit_rbf(
     points: _Array,
     values: _Array,
-    smoothing: _Array | None,
+    smoothing: _Array | float | None,
     kernel: str,
     epsilon: float,
     degree: int | None,

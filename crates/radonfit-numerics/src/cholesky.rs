@@ -61,8 +61,7 @@ impl Layout {
 
     fn width(self) -> usize {
         match self.size {
-            0..=300 => 32,
-            301..=1000 => 64,
+            0..=1000 => 64,
             1001..=4000 => 128,
             _ => 256,
         }
@@ -93,7 +92,7 @@ impl<T: Real> Cholesky<T> {
     /// Factorises a matrix, or returns `None` if rounding leaves it not positive definite.
     ///
     /// `assemble(first, panel)` writes the block whose top left entry is `A[(first, first)]`;
-    /// `first` is a multiple of 32. The job advances by `progress` in all.
+    /// `first` is a multiple of 64. The job advances by `progress` in all.
     pub fn new(
         size: usize,
         assemble: impl Fn(usize, MatMut<'_, T>) + Sync,

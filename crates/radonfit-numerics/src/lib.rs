@@ -32,6 +32,7 @@ pub mod shear;
 pub mod sparse_inverse;
 pub mod spectrum;
 pub mod symmetric;
+pub mod tiled;
 
 pub use job::{Job, Progress, Stopped};
 pub use points::Points;

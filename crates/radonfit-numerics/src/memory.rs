@@ -32,7 +32,7 @@ pub struct Buffer<T> {
 
 impl<T: Pod> Buffer<T> {
     /// Allocates `len` zeros, in huge pages where the system offers them.
-    pub fn zeroed(len: usize) -> Result<Self, Stopped> {
+    pub(crate) fn zeroed(len: usize) -> Result<Self, Stopped> {
         const CACHE_LINE: usize = 64;
         let bytes = len.saturating_mul(size_of::<T>());
         let mut storage: Vec<T> = bytemuck::try_zeroed_vec(len.saturating_add(CACHE_LINE))

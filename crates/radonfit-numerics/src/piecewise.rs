@@ -87,6 +87,12 @@ impl Piecewise {
 
     #[inline(always)]
     pub(crate) fn at<S: Simd>(&self, s: F64<S>) -> F64<S> {
+        self.with_slope(s).0
+    }
+
+    /// The value and the derivative, for one look into the table.
+    #[inline(always)]
+    pub(crate) fn with_slope<S: Simd>(&self, s: F64<S>) -> (F64<S>, F64<S>) {
         let simd = s.0;
         let s = s.max(s.constant(LOW)).min(s.constant(HIGH));
         let start = simd.and_f64s(s.1, simd.splat_f64s(f64::from_bits(u64::MAX << SHIFT)));
@@ -101,7 +107,10 @@ impl Piecewise {
             |s| &self.pieces[index(s)].0[1],
         );
         let square = x * x;
-        x.cubic(high).mul_add(square * square, x.cubic(low))
+        let fourth = square * square;
+        let slopes = [low[1], low[2] * 2.0, low[3] * 3.0, high[0] * 4.0];
+        let steep = (high[3] * 7.0).mul_add(square, (high[2] * 6.0).mul_add(x, high[1] * 5.0));
+        (x.cubic(high).mul_add(fourth, x.cubic(low)), steep.mul_add(fourth, x.cubic(slopes)))
     }
 }
 

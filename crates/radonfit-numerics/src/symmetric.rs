@@ -10,8 +10,8 @@ use crate::simd::F64;
 /// `scale · G(v²)`, times `v` if it is odd, where `v = stretch · u` for the argument `u`.
 #[derive(Clone, Debug)]
 pub struct Symmetric {
-    /// `G` and its first two derivatives.
-    tables: Arc<[Piecewise; 3]>,
+    /// `G` and its derivative.
+    tables: Arc<[Piecewise; 2]>,
     odd: bool,
     stretch: f64,
     scale: f64,
@@ -21,8 +21,7 @@ impl Symmetric {
     /// The function with this table of `G`.
     pub fn new(table: Piecewise, odd: bool) -> Self {
         let slope = table.derivative();
-        let bend = slope.derivative();
-        Self { tables: Arc::new([table, slope, bend]), odd, stretch: 1.0, scale: 1.0 }
+        Self { tables: Arc::new([table, slope]), odd, stretch: 1.0, scale: 1.0 }
     }
 
     /// The function `scale · self(u / length)`.
@@ -50,7 +49,7 @@ impl Symmetric {
         width: f64,
         arguments: &mut [f64],
     ) {
-        let [value, slope, bend] = &*self.tables;
+        let [value, slope] = &*self.tables;
         let (stretch, scale) = (self.stretch, self.scale * self.stretch.powi(ORDER));
         let rounding = (width * stretch).powi(2);
         F64::map(
@@ -60,13 +59,15 @@ impl Symmetric {
             |u| {
                 let v = u * stretch;
                 let s = v.mul_add(v, v.constant(rounding));
+                let table = if ORDER == 0 || (ORDER == 1 && ODD) { value } else { slope };
+                let (g, next) = table.with_slope(s);
                 let result = match (ORDER, ODD) {
-                    (0, false) => value.at(s),
-                    (0, true) => v * value.at(s),
-                    (1, false) => v * slope.at(s) * 2.0,
-                    (1, true) => value.at(s) + v * v * slope.at(s) * 2.0,
-                    (_, false) => slope.at(s) * 2.0 + v * v * bend.at(s) * 4.0,
-                    (_, true) => v * (slope.at(s) * 6.0 + v * v * bend.at(s) * 4.0),
+                    (0, false) => g,
+                    (0, true) => v * g,
+                    (1, false) => v * g * 2.0,
+                    (1, true) => g + v * v * next * 2.0,
+                    (_, false) => g * 2.0 + v * v * next * 4.0,
+                    (_, true) => v * (g * 6.0 + v * v * next * 4.0),
                 };
                 result * scale
             },

@@ -2,6 +2,7 @@
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use pyo3::types::PyFloat;
 use radonfit::{Choice, Column, Dataset, Rbf};
 
 use crate::errors::IntoPython;
@@ -9,18 +10,28 @@ use crate::model::Model;
 use crate::table::Inputs;
 use crate::watch::detached;
 
+#[derive(FromPyObject)]
+pub enum Smoothing<'py> {
+    One(Bound<'py, PyFloat>),
+    Each(PyReadonlyArray1<'py, f64>),
+}
+
 /// `smoothing` is `None` where it is to be chosen, and is then returned.
 #[pyfunction]
 pub fn fit_rbf(
     points: Inputs<'_>,
     values: PyReadonlyArray2<'_, f64>,
-    smoothing: Option<PyReadonlyArray1<'_, f64>>,
+    smoothing: Option<Smoothing<'_>>,
     kernel: String,
     epsilon: f64,
     degree: Option<usize>,
     neighbors: Option<usize>,
 ) -> PyResult<(Model, Option<f64>)> {
-    let smoothing = smoothing.map_or(Choice::Auto, |own| Choice::Fixed(own.as_array().to_vec()));
+    let smoothing = match smoothing {
+        None => Choice::Auto,
+        Some(Smoothing::One(value)) => Choice::Fixed(vec![value.value()]),
+        Some(Smoothing::Each(values)) => Choice::Fixed(values.as_array().to_vec()),
+    };
     let targets = values
         .as_array()
         .columns()

@@ -60,7 +60,11 @@ pub fn pool(clean: &Clean, keep_places: bool, job: &Job) -> Result<Pooled> {
     job.check()?;
     let mut rows: Vec<usize> = (0..cells.len()).collect();
     let mut sizes = Vec::new();
-    Grouping { cells: &cells, reach: reach(clean, &cells) }.split(&mut rows, &mut sizes);
+    if are_apart(&cells) {
+        sizes.resize(rows.len(), 1);
+    } else {
+        Grouping { cells: &cells, reach: reach(clean, &cells) }.split(&mut rows, &mut sizes);
+    }
     job.check()?;
 
     let outputs = cells.dim() - dim;
@@ -113,6 +117,14 @@ fn value_slack(cells: &Points, column: usize) -> f64 {
     let values = || cells.along(column);
     let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
     (1e-6 * (high - low)).max(4.0 * f64::EPSILON * high.abs())
+}
+
+/// Whether the first cells, which ascend, already differ by more than any [`reach`].
+fn are_apart(cells: &Points) -> bool {
+    let first = |row: usize| cells.point(row)[0];
+    let (low, high) = (first(0), first(cells.len() - 1));
+    let bound = (ROUNDING * (high - low)).max(2.0 * f64::EPSILON * high.max(-low));
+    (1..cells.len()).all(|row| first(row) - first(row - 1) > bound)
 }
 
 /// For each column, the distance within which two points count as one.

@@ -5,9 +5,9 @@
 
 use faer::Mat;
 use faer::linalg::solvers::Solve;
-use radonfit_numerics::cholesky::Cholesky;
 use radonfit_numerics::dense::{add_product, product};
 use radonfit_numerics::pairs::Sources;
+use radonfit_numerics::tiled::Tiled;
 use radonfit_numerics::{Job, Points};
 
 use super::projection::Projection;
@@ -18,6 +18,9 @@ use crate::operator::Penalty;
 use crate::polynomial::Basis;
 use crate::solver::Solved;
 use crate::{Report, Result};
+
+/// Elimination can be interrupted, which matters above this many points.
+const MOST_TILED: usize = 1000;
 
 /// A solution of that system, with a column for each target.
 pub struct Bordered {
@@ -43,10 +46,9 @@ impl Bordered {
         (0..len).for_each(|i| matrix[(i, i)] += ridges[i]);
 
         let is_orthonormal = basis.weights.iter().all(|&weight| weight == 1.0);
-        let by_cholesky = match penalty.is_definite() && is_orthonormal {
-            true => projected(&matrix, &basis, &sample.values, job)?,
-            false => None,
-        };
+        let by_cholesky = (penalty.is_definite() && is_orthonormal && len <= MOST_TILED)
+            .then(|| projected(&matrix, &basis, &sample.values))
+            .flatten();
         let (coefficients, method) = match by_cholesky {
             Some(coefficients) => (coefficients, "direct"),
             None => (eliminated(&matrix, &basis, &sample.values, job)?, "elimination"),
@@ -89,26 +91,18 @@ impl Bordered {
 }
 
 /// The coefficients from a [`Projection`], unless rounding leaves that indefinite.
-fn projected(
-    matrix: &Mat<f64>,
-    basis: &Basis,
-    values: &Mat<f64>,
-    job: &Job,
-) -> Result<Option<Mat<f64>>> {
+fn projected(matrix: &Mat<f64>, basis: &Basis, values: &Mat<f64>) -> Option<Mat<f64>> {
     let p = basis.at_points();
     let Projection { left, right } = Projection::new(p, product(matrix.as_ref(), p), 1.0);
-    let assemble = |first: usize, mut panel: faer::MatMut<'_, f64>| {
-        let columns = first..first + panel.ncols();
-        panel.copy_from(matrix.get(first.., columns.clone()));
-        add_product(panel, -1.0, left.get(first.., ..), right.get(columns, ..).transpose());
-    };
-    let Some(factor) = Cholesky::new(p.nrows(), assemble, job, 0.0)? else { return Ok(None) };
+    let factor = Tiled::new(matrix.as_ref(), left.as_ref(), right.as_ref())?;
     let mut coefficients = values.clone();
-    basis.detrend(coefficients.as_mut());
-    factor.solve_lower(coefficients.as_mut(), job)?;
-    factor.solve_upper(coefficients.as_mut(), job)?;
-    basis.detrend(coefficients.as_mut());
-    Ok(Some(coefficients))
+    for k in 0..values.ncols() {
+        let column = coefficients.col_as_slice_mut(k);
+        basis.balance(column);
+        factor.solve(column);
+        basis.balance(column);
+    }
+    Some(coefficients)
 }
 
 fn eliminated(matrix: &Mat<f64>, basis: &Basis, values: &Mat<f64>, job: &Job) -> Result<Mat<f64>> {

@@ -104,6 +104,15 @@ impl Loss {
         matches!(self, Self::Logistic | Self::Poisson)
     }
 
+    /// Whether there is more to it than its kinks.
+    pub(crate) fn has_smooth_part(&self) -> bool {
+        match self {
+            Self::Logistic | Self::Poisson | Self::Custom(_) => true,
+            Self::Squared | Self::Huber(_) | Self::Absolute | Self::Quantile(_) => false,
+            Self::EpsilonInsensitive(_) | Self::Hinge => false,
+        }
+    }
+
     /// The prediction for a value of `f`, and its first two derivatives.
     pub(crate) fn predict(&self, f: f64) -> [f64; 3] {
         match self {

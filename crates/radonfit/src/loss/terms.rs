@@ -90,7 +90,7 @@ impl Terms {
             (kink.at, kink.rounding) =
                 (scaling.apply(kink.at), kink.rounding * (slope_unit / unit));
         }
-        rows.retain(|_| loss.has_link() || matches!(loss, Loss::Custom(_)));
+        rows.retain(|_| loss.has_smooth_part());
         Ok(Self { loss: loss.clone(), scaling, slope_unit, rows, kinks })
     }
 

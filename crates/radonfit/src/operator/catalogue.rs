@@ -137,7 +137,7 @@ pub fn catalogue() -> Vec<Entry> {
             named.name,
             named.symbol,
             named.activation,
-            ["none", "0", "1"][named.order as usize],
+            ["none", "0", "1", "2", "3", "4", "5", "6", "7"][named.order.ceil() as usize],
             "any",
         ]
     });

@@ -110,6 +110,7 @@ impl Dual {
             if slack <= goal * (terms.total(&fitted).1 + (dot(&pull, &fitted) / 2.0).max(0.0)) {
                 return Ok(round);
             }
+            job.advance(0.5 / most as f64);
             block = self.choose(newton, &beyond, &block);
             self.improve(newton, &block, &beyond, job)?;
             let moments = self.basis.correlate(column(&self.sums(terms)));

@@ -29,7 +29,7 @@ const FEWEST: usize = 700;
 /// The gap that descent alone is good for, and the one at which it hands over.
 const ROUGH: f64 = 1e-2;
 const SETTLED: f64 = 1e-4;
-/// Descent takes a round for at most this many points, which is a fifth of solving without it.
+/// Descent takes a round for at most this many points, and then costs about a fifth of solving without it.
 const POINTS_PER_ROUND: usize = 16;
 const MOST_FINISHES: usize = 6;
 
@@ -57,7 +57,8 @@ pub fn minimize(
         None => dual.insert(Dual::new(newton, job)?),
     };
     let most = newton.points.len() / POINTS_PER_ROUND;
-    let rounds = dual.descend(newton, if gap >= ROUGH { gap } else { SETTLED }, most, job)?;
+    // The gap of the descent leaves out its constraint, so it aims lower.
+    let rounds = dual.descend(newton, if gap >= ROUGH { gap / 4.0 } else { SETTLED }, most, job)?;
     let mut finish = Finish::new(newton, dual);
     if gap >= ROUGH && rounds < most {
         return Ok(Some(finish.unpolished(gap, rounds)));
