@@ -16,6 +16,7 @@ import skimage.transform
 from matplotlib.figure import Figure
 
 import radonfit
+import radonfit.radon
 
 from ..large import ferreus
 from .case import Case, Feature, draw, execute, frame
@@ -139,9 +140,9 @@ def tomography(name: str, side: int) -> Case:
     )
 
 
-def start(ours: str, theirs: str, _: int) -> Case:
+def start(programs: list[str], _: int) -> Case:
     python = partial(execute, sys.executable, "-c")
-    return Case(python=partial(python, ours), peer=partial(python, theirs))
+    return Case(python=partial(python, programs[0]), peer=partial(python, programs[1]))
 
 
 def features() -> list[Feature]:
@@ -165,6 +166,6 @@ def features() -> list[Feature]:
         Feature("plot", "Matplotlib", (50, 5000, 50_000), picture),
         Feature("radon", "scikit-image", (16, 100, 316), partial(tomography, "radon")),
         Feature("iradon", "scikit-image", (16, 100, 316), partial(tomography, "iradon")),
-        Feature("import RBFInterpolator", "SciPy", once, partial(start, *interpolators)),
-        Feature("import RadonRegressor", "KernelRidge", once, partial(start, *regressors)),
+        Feature("import RBFInterpolator", "SciPy", once, partial(start, interpolators)),
+        Feature("import RadonRegressor", "KernelRidge", once, partial(start, regressors)),
     ]
