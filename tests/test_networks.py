@@ -212,3 +212,18 @@ def test_dropping_redundant_neurons_keeps_an_interpolant_exact(seed):
     X, y = wavy(60, 3, seed)
     model = network(lam=0).fit(X, y)
     assert len(model.coef_) <= 56 and np.abs(model.predict(X) - y).max() < 1e-6
+
+
+@pytest.mark.parametrize("operator", ["quintic", "laplacian:4", "softplus"])
+def test_values_and_derivatives_follow_from_the_neurons(operator):
+    model = network(operator=operator, lam=0.01).fit(*wavy(150, 2, 11))
+    X, _ = wavy(40, 2, 12)
+    hidden = model.activation(X @ model.directions_.T - model.offsets_)
+    assert len(model.coef_) > 0
+    assert model.predict(X) == pytest.approx(model.polynomial_(X) + hidden @ model.coef_, abs=1e-8)
+
+    def differences(f):
+        return np.stack([(f(X + step) - f(X - step)) / 2e-6 for step in 1e-6 * np.eye(2)], -1)
+
+    assert model.gradient(X) == pytest.approx(differences(model.predict), abs=1e-5)
+    assert model.hessian(X) == pytest.approx(differences(model.gradient), abs=1e-4)

@@ -93,11 +93,19 @@ impl<S: Simd> F64<S> {
     }
 }
 
-/// Replaces each value by its positive part, or by the slope of that if `is_slope`.
-pub fn ramp(values: &mut [f64], is_slope: bool) {
-    vectorized!(|_simd| for value in values {
-        let above = if is_slope { 1.0 } else { *value };
-        *value = if *value > 0.0 { above } else { 0.0 };
+/// Replaces each positive value by its power, and the others by 0.
+pub fn ramp(values: &mut [f64], power: usize) {
+    #[inline(always)]
+    fn above_zero(values: &mut [f64], image: impl Fn(f64) -> f64) {
+        for value in values {
+            *value = if *value > 0.0 { image(*value) } else { 0.0 };
+        }
+    }
+    vectorized!(|_simd| match power {
+        0 => above_zero(values, |_| 1.0),
+        1 => above_zero(values, |value| value),
+        2 => above_zero(values, |value| value * value),
+        _ => above_zero(values, |value| value.powi(power as i32)),
     });
 }
 

@@ -1,7 +1,6 @@
 //! The marks of each kind of layer, and their legend.
 
 use base64::Engine;
-use resvg::tiny_skia;
 
 use super::canvas::{Canvas, FONT, LETTER};
 use crate::panel::MODEL;
@@ -33,14 +32,9 @@ impl Canvas<'_> {
                 [0; 4]
             }
         };
-        let size =
-            tiny_skia::IntSize::from_wh(width as u32, values.len().checked_div(width)? as u32)?;
-        let png = tiny_skia::Pixmap::from_vec(
-            values.chunks(width).rev().flatten().flat_map(pixel).collect(),
-            size,
-        )?
-        .encode_png()
-        .ok()?;
+        let size = [width as u32, values.len().checked_div(width)? as u32];
+        let pixels: Vec<[u8; 4]> = values.chunks(width).rev().flatten().map(pixel).collect();
+        let png = super::encode(size, pixels.as_flattened()).ok()?;
         let (data, smoothing) = (
             base64::engine::general_purpose::STANDARD.encode(png),
             if width < 100 { "optimizeSpeed" } else { "auto" },

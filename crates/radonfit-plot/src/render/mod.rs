@@ -66,5 +66,17 @@ pub fn png(panels: &[Panel]) -> std::io::Result<Vec<u8>> {
         tiny_skia::Transform::from_scale(PIXELS_PER_POINT, PIXELS_PER_POINT),
         &mut pixels.as_mut(),
     );
-    pixels.encode_png().map_err(std::io::Error::other)
+    Ok(encode([pixels.width(), pixels.height()], pixels.data())?)
+}
+
+/// Rows of RGBA pixels as PNG. The usual compression would take longer than drawing them.
+fn encode([width, height]: [u32; 2], pixels: &[u8]) -> Result<Vec<u8>, png::EncodingError> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_compression(png::Compression::Fast);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels)?;
+    writer.finish()?;
+    Ok(bytes)
 }

@@ -75,16 +75,24 @@ impl Network {
 
     pub fn add(&self, points: &Points, order: usize, result: &mut Mat<f64>) {
         let directions = MatRef::from_row_major_slice(&self.directions, self.len(), points.dim());
-        let (is_relu, stretch) =
-            (self.penalty.spline_order() == Some(2), self.penalty.length.recip());
-        if is_relu && order == 2 {
-            return;
+        let (outer, stretch) = (self.outer(), self.penalty.length.recip());
+        let sum = RidgeSum { directions, offsets: &self.offsets, outer, stretch };
+        match self.penalty.spline_order() {
+            None => sum.add(points, order, result, |_, arguments| {
+                self.penalty.activation().differentiate(order, arguments)
+            }),
+            Some(spline_order) if order < spline_order => {
+                let power = spline_order - 1 - order;
+                let outer = outer * (power + 1..spline_order).product::<usize>() as f64;
+                RidgeSum { outer: outer.as_ref(), ..sum }.add(
+                    points,
+                    order,
+                    result,
+                    |_, arguments| ramp(arguments, power),
+                );
+            }
+            Some(_) => {}
         }
-        let sum = RidgeSum { directions, offsets: &self.offsets, outer: self.outer(), stretch };
-        sum.add(points, order, result, |_, arguments| match is_relu {
-            true => ramp(arguments, order == 1),
-            false => self.penalty.activation().differentiate(order, arguments),
-        });
     }
 
     /// `features` and `targets` lead from the user's units; points are scaled features over `unit`.

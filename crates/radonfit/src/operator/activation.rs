@@ -2,6 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use radonfit_numerics::dense::add_scaled;
 use radonfit_numerics::piecewise::Piecewise;
 use radonfit_numerics::symmetric::Symmetric;
 
@@ -92,13 +93,19 @@ impl Activation {
         if factor == 0.0 {
             return self.symmetric.apply(order, 0.0, arguments);
         }
-        for arguments in arguments.chunks_mut(256) {
-            let mut monomials = [factor; 256];
-            for _ in 0..power {
+        let mut monomials = [0.0; 256];
+        for arguments in arguments.chunks_mut(monomials.len()) {
+            let monomials = &mut monomials[..arguments.len()];
+            if power == 0 {
+                monomials.fill(1.0)
+            } else {
+                monomials.copy_from_slice(arguments)
+            }
+            for _ in 1..power {
                 monomials.iter_mut().zip(&*arguments).for_each(|(monomial, t)| *monomial *= t);
             }
             self.symmetric.apply(order, 0.0, arguments);
-            arguments.iter_mut().zip(&monomials).for_each(|(value, monomial)| *value += monomial);
+            add_scaled(arguments, factor, monomials);
         }
     }
 }
