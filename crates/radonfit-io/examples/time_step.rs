@@ -53,10 +53,10 @@ fn time(step: &str, first: &Path, second: &str) -> Outcome<f64> {
     })
 }
 
-/// The least seconds of the calls that start within a tenth of a second.
+/// The least seconds of the calls that start within 0.3 s, as in the rest of the sweep.
 fn least<T, E: std::error::Error + 'static>(call: impl Fn() -> Result<T, E>) -> Outcome<f64> {
     let (began, mut least) = (Instant::now(), f64::INFINITY);
-    while began.elapsed().as_secs_f64() < 0.1 {
+    while began.elapsed().as_secs_f64() < 0.3 {
         let start = Instant::now();
         let _result = call()?;
         least = least.min(start.elapsed().as_secs_f64());

@@ -40,15 +40,15 @@ pub struct System {
     inverse: Mutex<Option<(f64, Arc<SparseInverse>)>>,
 }
 
-/// The earlier points that it takes to screen one from the rest.
-fn neighbours(penalty: &Penalty, dim: usize, terms: usize) -> usize {
+/// The earlier points that it takes to screen one from the rest, among `len`.
+fn neighbours(penalty: &Penalty, len: usize, dim: usize, terms: usize) -> usize {
     let smoothness = penalty.smoothness().clamp(1.0, 3.0);
-    // Where products cost more, so may the inverse.
+    // Where products cost more, so may the inverse. Direct sums cost more with every point.
     let screen = match dim {
         1 => 8.0 * smoothness,
         2 => 14.0 * smoothness,
         MAX_DIM => 52.0 + 12.0 * smoothness,
-        _ => 110.0,
+        _ => (1.5 * smoothness * (len as f64).sqrt()).min(110.0),
     };
     screen as usize + terms
 }
@@ -69,7 +69,7 @@ pub fn require_memory(
         check_limit(what, len as f64, MOST_FOR_DIRECT_SUMS, "use the solver centers, or p = 1")?;
     }
     let vectors = 8.0 * len as f64 * (12 * outputs + 4 * dim + 3 * terms + 12) as f64;
-    let bytes = SparseInverse::bytes(len, neighbours(penalty, dim, terms))
+    let bytes = SparseInverse::bytes(len, neighbours(penalty, len, dim, terms))
         + vectors
         + Multipole::bytes(len);
     settings.budget.require(bytes, || format!("the iterative solver on {len} points"))
@@ -84,7 +84,7 @@ impl System {
         settings: Settings,
         job: &Job,
     ) -> Result<(Self, Vec<usize>)> {
-        let count = neighbours(penalty, points.dim(), basis.len());
+        let count = neighbours(penalty, points.len(), points.dim(), basis.len());
         let count = if settings.is_rough { count.min(16 + basis.len()) } else { count };
         let (order, pattern) = Pattern::new(points, &basis.anchors(), count, job)?;
         Ok((
