@@ -15,6 +15,7 @@ from .sweep.case import PROGRAMS, draw, execute, frame
 
 INSTALLS = {"cargo": PROGRAMS / "radonfit", "pip": Path(sysconfig.get_path("scripts")) / "radonfit"}
 COMMANDS = [
+    "--version",
     "fit table.csv --target y -o model.radon",
     "fit semicolons.csv --target y",
     "fit table.csv --target y --p 1",

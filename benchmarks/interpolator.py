@@ -44,14 +44,16 @@ def compare(n: int, dim: int, count: int, arguments: dict[str, Any]) -> None:
     rng = np.random.default_rng(n)
     y, x, calls = rng.random((n, dim)), rng.random((count, dim)), 300 if n < 1000 else 1
     d = np.cos(5 * y[:, 0]) * np.exp(y[:, 1])
+    # Short calls need more turns before each side has had a quiet one.
+    repeats = 20 if n < 1000 else 3
     fits = [
         partial(own.RBFInterpolator, y, d, **arguments) for own in (radonfit, scipy.interpolate)
     ]
     (fit, ours), (their_fit, theirs) = race(
-        *(partial(repeated, own, calls) for own in fits), repeats=3
+        *(partial(repeated, own, calls) for own in fits), repeats=repeats
     )
     (spent, values), (their_spent, expected) = race(
-        *(partial(repeated, partial(own, x), calls) for own in (ours, theirs)), repeats=2
+        *(partial(repeated, partial(own, x), calls) for own in (ours, theirs)), repeats=repeats
     )
     row(
         f"{n:,} × {dim}",
