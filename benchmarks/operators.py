@@ -81,7 +81,7 @@ def predictions(p: int, d: int, plain: str, others: list[str]) -> None:
         "tol": 0.9 if p == 1 else None,
     }
     models = [RadonRegressor(operator=name, **options).fit(X, y) for name in [plain, *others]]
-    times = race(*(partial(model.predict, queries) for model in models), repeats=4)
+    times = race(*(partial(model.predict, queries) for model in models), repeats=12)
     costs = [
         seconds / (model.report_["neurons"] or n)
         for (seconds, _), model in zip(times, models, strict=True)
